@@ -1,0 +1,3 @@
+module github.com/siftbus/siftbus
+
+go 1.26.0
