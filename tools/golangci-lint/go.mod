@@ -1,0 +1,3 @@
+module github.com/siftbus/siftbus/tools/golangci-lint
+
+go 1.26.0
