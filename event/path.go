@@ -47,14 +47,18 @@ func HeaderPath(name string) *Path {
 
 // BodyPath returns the path that starts at the body's top-level member name and follows rest.
 func BodyPath(name string, rest ...Step) *Path {
-	p := &Path{name: name, rest: slices.Clone(rest), text: name}
+	text := name
 	if !isPlainName(name) {
-		p.text = "$env" + Step{Key: name}.String()
+		text = "$env" + Step{Key: name}.String()
 	}
-	for _, step := range rest {
-		p.text += step.String()
+	if len(rest) > 0 {
+		steps := []byte(text)
+		for _, step := range rest {
+			steps = append(steps, step.String()...)
+		}
+		text = string(steps)
 	}
-	return p
+	return &Path{name: name, rest: slices.Clone(rest), text: text}
 }
 
 // Source returns the part of the event that p reads.

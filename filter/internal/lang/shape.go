@@ -85,6 +85,8 @@ type Node struct {
 	Path     *event.Path   // of a Test
 	Values   []event.Value // of a Test
 	Source   string        // the text of an Opaque node
+
+	opaque *opaque
 }
 
 // String spells n as a filter.
@@ -93,15 +95,18 @@ func (n Node) String() string {
 	case And, Or:
 		parts := make([]string, len(n.Children))
 		for i, child := range n.Children {
-			if parts[i] = child.String(); child.Kind == And || child.Kind == Or {
+			if parts[i] = child.String(); child.Kind == And || child.Kind == Or || child.isLoose() {
 				parts[i] = "(" + parts[i] + ")"
 			}
 		}
 		return strings.Join(parts, [...]string{And: " && ", Or: " || "}[n.Kind])
 	case Not:
+		if n.isInequality() {
+			return n.Children[0].testString(" != ", " not in ")
+		}
 		return "!(" + n.Children[0].String() + ")"
 	case Test:
-		return n.testString()
+		return n.testString(opSpellings[n.Op], " in ")
 	case Const:
 		return n.Truth.String()
 	default:
@@ -109,18 +114,30 @@ func (n Node) String() string {
 	}
 }
 
-func (n Node) testString() string {
+var opSpellings = [Has + 1]string{" == ", " < ", " <= ", " > ", " >= ", " startsWith "}
+
+// isLoose reports whether n may hold an operator that binds less tightly than && and ||.
+func (n Node) isLoose() bool {
+	return n.Kind == Opaque && (strings.ContainsAny(n.Source, "?|;") || strings.HasPrefix(n.Source, "if"))
+}
+
+// isInequality reports whether n is what a filter spells with != or not in.
+func (n Node) isInequality() bool {
+	return n.Kind == Not && n.Children[0].Kind == Test && n.Children[0].Op == Equal
+}
+
+func (n Node) testString(op, listOp string) string {
 	switch {
 	case n.Op == IsTrue:
 		return n.Path.String()
 	case n.Op == Has:
 		return n.Values[0].String() + " in " + n.Path.String()
 	case len(n.Values) == 1:
-		return n.Path.String() + [...]string{" == ", " < ", " <= ", " > ", " >= ", " startsWith "}[n.Op] + n.Values[0].String()
+		return n.Path.String() + op + n.Values[0].String()
 	}
 	items := make([]string, len(n.Values))
 	for i, v := range n.Values {
 		items[i] = v.String()
 	}
-	return n.Path.String() + " in [" + strings.Join(items, ", ") + "]"
+	return n.Path.String() + listOp + "[" + strings.Join(items, ", ") + "]"
 }

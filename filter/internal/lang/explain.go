@@ -1,0 +1,49 @@
+package lang
+
+import "github.com/siftbus/siftbus/event"
+
+// Step is one condition of a filter, and what it came to on an event.
+type Step struct {
+	Depth  int // 0 for the whole filter; the parts of a condition follow it, one deeper
+	Text   string
+	Truth  Truth
+	Fields []Field // what a condition with no parts reads
+}
+
+// Field is a field that a condition reads, and its value, both as a filter would spell them.
+type Field struct {
+	Path  string
+	Value string
+}
+
+// Explain evaluates every condition of the filter on the event that r has read.
+func (p *Program) Explain(r *event.Reader) []Step {
+	return p.explain(nil, p.root, 0, r)
+}
+
+func (p *Program) explain(steps []Step, n Node, depth int, r *event.Reader) []Step {
+	part := Program{root: n, length: p.length, hasOpaque: p.hasOpaque}
+	step := Step{Depth: depth, Text: n.String(), Truth: part.Eval(r)}
+	if n.isInequality() {
+		n = n.Children[0]
+	}
+	var paths []*event.Path
+	switch n.Kind {
+	case Test:
+		paths = append(paths, n.Path)
+	case Opaque:
+		paths = n.opaque.fields
+	}
+	shown := map[string]bool{}
+	for _, path := range paths {
+		if name := path.String(); !shown[name] {
+			shown[name] = true
+			step.Fields = append(step.Fields, Field{Path: name, Value: shorten(r.Get(path).String())})
+		}
+	}
+	steps = append(steps, step)
+	for _, child := range n.Children {
+		steps = p.explain(steps, child, depth+1, r)
+	}
+	return steps
+}

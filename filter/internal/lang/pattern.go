@@ -1,0 +1,77 @@
+package lang
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/siftbus/siftbus/event"
+)
+
+// spareInstructions is how many instructions a filter's patterns may have in all, beyond one for
+// each byte of the filter. It keeps thousands of short patterns like a{900} from filling memory.
+const spareInstructions = 200 * MaxInstructions
+
+// pattern compiles text matches pattern.
+func (c *compiler) pattern(n *ast.BinaryNode, text, pattern *term) Node {
+	if pattern.constant.Kind() != event.String {
+		c.refuse(n.Right, "a pattern must be a constant string, so that its cost is known",
+			`write x matches "a|b", or use contains, startsWith or endsWith`)
+	}
+	re, prefix := c.regexp(n.Right, pattern.constant.Text())
+	node := c.opaque(n, text.uses, func(s *scope) Truth {
+		v := text.eval(s)
+		if v.isUnknown() || !s.spend(len(v.Text())) {
+			return Unknown
+		}
+		return truthOf(v.Kind() == event.String && re.MatchString(v.Text()))
+	})
+	if text.path != nil && prefix != "" {
+		node.Children = []Node{test(text, Prefix, event.StringValue(prefix))}
+	}
+	return node
+}
+
+// regexp compiles a pattern within the limits, and returns what every match must start with.
+func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, prefix string) {
+	check := func(err error) {
+		if err != nil {
+			c.refuse(n, "bad regular expression: "+quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")), "the syntax is RE2's")
+		}
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	check(err)
+	program, err := syntax.Compile(tree.Simplify())
+	check(err)
+	if size := len(program.Inst); size > MaxInstructions {
+		c.refuse(n, fmt.Sprintf("the regular expression has %d instructions, over the limit of %d", size, MaxInstructions),
+			`use smaller repeat counts, or x in ["a", "b"] for a list of words`)
+	}
+	for _, instruction := range program.Inst {
+		const runesPerInstruction = 64 // a class such as \pL is a long table
+		c.instructions += 1 + len(instruction.Rune)/runesPerInstruction
+	}
+	if limit := spareInstructions + len(c.text); c.instructions > limit {
+		c.refuse(n, fmt.Sprintf("the regular expressions together are over the limit of %d instructions", limit), "")
+	}
+	re, err = regexp.Compile(pattern)
+	check(err)
+	return re, anchoredPrefix(tree)
+}
+
+func anchoredPrefix(tree *syntax.Regexp) string {
+	if tree.Op != syntax.OpConcat || len(tree.Sub) < 2 || tree.Sub[0].Op != syntax.OpBeginText {
+		return ""
+	}
+	start := tree.Sub[1]
+	if start.Op != syntax.OpLiteral || start.Flags&syntax.FoldCase != 0 {
+		return ""
+	}
+	// U+FFFD also matches any byte that is not UTF-8, which a key or a header may hold.
+	prefix, _, _ := strings.Cut(string(start.Rune), string(utf8.RuneError))
+	return prefix
+}
