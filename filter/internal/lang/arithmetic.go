@@ -85,7 +85,7 @@ func (c *compiler) binary(n *ast.BinaryNode) *term {
 	switch n.Operator {
 	case "??":
 		return &term{notBoolean: left.notBoolean && right.notBoolean, run: func(s *scope) value {
-			if v := left.eval(s); !v.isNil() {
+			if v := left.eval(s); !v.orNil().isNil() {
 				return v
 			}
 			return right.eval(s)

@@ -78,6 +78,7 @@ func (s *scope) equal(a, b value) Truth {
 		if !s.spendOnShorter(a, b) {
 			return Unknown
 		}
+		a, b = a.orNil(), b.orNil()
 		return truthOf(a.isScalar() && b.isScalar() && a.Value == b.Value)
 	}
 	lengthA, isArrayA := a.arrayLength()

@@ -102,6 +102,7 @@ func (c *compiler) terms(nodes []ast.Node) []*term {
 func (c *compiler) fold(n ast.Node, run func(*scope) value) value {
 	if c.folding == nil {
 		c.folding = openScope(new(event.Reader), len(c.text))
+		c.folding.room += constantRoom - baseRoom
 	}
 	v := run(c.folding)
 	if c.folding.exceeded {

@@ -148,6 +148,7 @@ func (s *scope) call(f *builtin.Function, args []any) (any, error) {
 		return f.Fast(args[0]), nil
 	case f.Safe != nil:
 		result, _, err := f.Safe(uint(max(0, min(s.work, s.room-s.held))), args...)
+		s.exceeded = s.exceeded || err != nil && strings.Contains(err.Error(), "budget") // expr does not export that error
 		return result, err
 	}
 	result, err := f.Func(args...)

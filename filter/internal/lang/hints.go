@@ -88,6 +88,8 @@ func (c *compiler) findHabit(i int) (first, last int, hint string) {
 		return i, i, habits[here]
 	case before == "|", habits[before] != "" && c.token(i-1).Kind == lexer.Identifier:
 		return i - 1, i - 1, habits[before]
+	case word(i-2) == "|":
+		return i - 2, i - 2, habits["|"]
 	case before == "let":
 		return i - 1, i - 1, `write $env["let"] for a field of that name`
 	case here == "," && word(c.opener(i)-1) == "in":

@@ -78,7 +78,7 @@ func (c *compiler) inList(n *ast.BinaryNode, x *term, items []*term) Node {
 		if v.isUnknown() || !s.spend(len(others)) {
 			return Unknown
 		}
-		result := truthOf(v.isScalar() && inSet(set, v.Value))
+		result := truthOf(v.orNil().isScalar() && inSet(set, v.Value))
 		for _, item := range others {
 			w := item.eval(s)
 			if w.isUnknown() {

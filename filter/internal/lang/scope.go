@@ -11,11 +11,13 @@ import (
 // such as a replace whose three arguments all come from the event: what would overrun it is
 // unknown. It depends only on the sizes of the event and the filter, so all brokers agree.
 const (
-	baseWork    = 16 << 20 // bytes that any evaluation may read or write,
-	workPerByte = 8        // and this many more for each byte of the event times each of the filter
-	baseRoom    = 16 << 20 // bytes of computed values that any evaluation may hold at once,
-	roomPerByte = 64       // and this many more for each byte of the event and of the filter
-	itemWeight  = 16       // what an item or a member counts for, beside its text
+	baseWork    = 1 << 20 // bytes that any evaluation may read or write,
+	workPerByte = 8       // and this many more for each byte of the event times each of the filter
+	baseRoom    = 1 << 20 // bytes of computed values that any evaluation may hold at once,
+	roomPerByte = 64      // and this many more for each byte of the event and of the filter
+	itemWeight  = 16      // what an item or a member counts for, beside its text
+
+	constantRoom = 16 << 10 // in place of baseRoom for a filter's constants, which stay in memory
 )
 
 // scope is the state of one evaluation.

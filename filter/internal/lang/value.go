@@ -59,6 +59,14 @@ func (v value) isUnknown() bool {
 
 func (v value) isNil() bool { return v.Kind() == event.Nil && v.other == nil }
 
+// orNil is nil for the empty arrays that expr's == and ?? take for nil, such as sort of a missing field.
+func (v value) orNil() value {
+	if array := reflect.ValueOf(v.other); array.Kind() == reflect.Slice && array.IsNil() {
+		return value{}
+	}
+	return v
+}
+
 func (v value) isNaN() bool { return v.Kind() == event.Float && math.IsNaN(v.Float()) }
 
 // isScalar reports whether v.Value says all about v, and is equal only to what is == to it.
