@@ -1,0 +1,71 @@
+// Package wire is how the broker and the Go client use gRPC: batches of events are written and
+// read in place, in pooled buffers, and look like ordinary protobuf to any other client.
+package wire
+
+import (
+	"fmt"
+
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/siftbus/siftbus/event"
+)
+
+// Codec sends a mem.BufferSlice as it is, and receives into a *mem.BufferSlice, which the caller
+// must free. Generated messages are encoded as usual.
+type Codec struct{}
+
+// Name is that of the stock codec, since the bytes are the same.
+func (Codec) Name() string { return "proto" }
+
+// Marshal implements encoding.CodecV2.
+func (Codec) Marshal(v any) (mem.BufferSlice, error) {
+	switch v := v.(type) {
+	case mem.BufferSlice:
+		return v, nil
+	case proto.Message:
+		buffer := Pool.Get(proto.Size(v))
+		var err error
+		*buffer, err = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend((*buffer)[:0], v)
+		return mem.BufferSlice{mem.NewBuffer(buffer, Pool)}, err
+	}
+	return nil, fmt.Errorf("cannot encode a %T", v)
+}
+
+// Unmarshal implements encoding.CodecV2.
+func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
+	switch v := v.(type) {
+	case *mem.BufferSlice:
+		data.Ref()
+		*v = append((*v)[:0], data...)
+		return nil
+	case proto.Message:
+		whole := data.MaterializeToBuffer(Pool)
+		defer whole.Free()
+		return proto.Unmarshal(whole.ReadOnlyData(), v)
+	}
+	return fmt.Errorf("cannot decode a %T", v)
+}
+
+// Split takes the events out of an encoded PublishRequest or SubscribeResponse, unread, and
+// decodes its other fields into rest.
+func Split(message []byte, rest proto.Message) (event.Pack, error) {
+	events := message[:0:0]
+	var others []byte
+	for unread := message; len(unread) > 0; {
+		_, _, size := protowire.ConsumeField(unread)
+		switch {
+		case size < 0:
+			return nil, event.ErrMalformed
+		case unread[0] != event.PackTag:
+			others = append(others, unread[:size]...)
+		case others == nil:
+			events = message[: len(events)+size : len(events)+size]
+		default: // protobuf allows fields in any order, though encoders put these first
+			events = append(events, unread[:size]...)
+		}
+		unread = unread[size:]
+	}
+	return events, proto.Unmarshal(others, rest)
+}
