@@ -1,0 +1,144 @@
+package routing
+
+import (
+	"slices"
+
+	"github.com/siftbus/siftbus/event"
+)
+
+// flushPeer transmits what is due to one peer.
+func (n *Node) flushPeer(p *peer) {
+	if p.export.scan(n, p) {
+		n.schedule(p)
+	}
+	if !p.reachable {
+		return
+	}
+	n.catchUp(p)
+	n.queueControls(p)
+	for lane := range laneCount {
+		out := &p.out[lane]
+		for {
+			it, stamp, ok := out.take(p.Boot)
+			if !ok {
+				break
+			}
+			packet := &Packet{From: n.self.Boot, To: []Stamp{stamp}, Lane: lane, Batch: it.batch, Control: it.control, Mark: it.mark}
+			if packet.Urgent() {
+				packet.Acks = p.dueAcks()
+			}
+			n.forward(packet)
+		}
+		if out.probeDue {
+			out.probeDue, out.asked = false, n.now
+			n.forward(&Packet{From: n.self.Boot, To: []Stamp{out.stamp(p.Boot)}, Lane: lane})
+		}
+	}
+	if acks := p.dueAcks(); acks != nil {
+		n.forward(&Packet{From: n.self.Boot, To: []Stamp{{Boot: p.Boot}}, Acks: acks})
+	}
+}
+
+func (p *peer) dueAcks() (acks []Ack) {
+	for lane := range laneCount {
+		if p.in[lane].ackDue {
+			acks = append(acks, p.in[lane].ack(lane))
+		}
+	}
+	return acks
+}
+
+// probe finds out what the old path to p has lost.
+func (n *Node) probe(p *peer) {
+	for lane := range laneCount {
+		p.out[lane].probeDue = len(p.out[lane].items) > 0
+	}
+	n.schedule(p)
+}
+
+// forward sends a packet toward its destinations, split where their paths part. Those without a
+// path are left out: their sender will try again.
+func (n *Node) forward(packet *Packet) {
+	if len(packet.To) == 1 && packet.To[0].Picks == nil {
+		if m := n.members[packet.To[0].Boot]; m != nil && m.via != nil {
+			n.host.Transmit(m.via.Boot, packet)
+		}
+		return
+	}
+	var hops []*member
+	var parts []*Packet
+	for _, stamp := range packet.To {
+		m := n.members[stamp.Boot]
+		if m == nil || m.via == nil {
+			continue
+		}
+		i := slices.Index(hops, m.via)
+		if i < 0 {
+			part := *packet
+			part.To = nil
+			i, hops, parts = len(hops), append(hops, m.via), append(parts, &part)
+		}
+		parts[i].To = append(parts[i].To, stamp)
+	}
+	for i, part := range parts {
+		part.trim()
+		n.host.Transmit(hops[i].Boot, part)
+	}
+}
+
+// trim drops the events that are for none of the packet's destinations.
+func (p *Packet) trim() {
+	var union Bits
+	for _, stamp := range p.To {
+		if stamp.Picks == nil {
+			return
+		}
+		union = append(union, make(Bits, max(len(stamp.Picks)-len(union), 0))...)
+		for i, bits := range stamp.Picks {
+			union[i] |= bits
+		}
+	}
+	whole := p.Batch
+	p.Batch = whole.pick(union)
+	for i, stamp := range p.To {
+		if len(p.To) == 1 {
+			p.To[i].Picks = nil
+			continue
+		}
+		picks := make(Bits, 0, p.Batch.Count/8+1)
+		for old, place := 0, 0; old < whole.Count; old++ {
+			if stamp.Picks.Has(old) {
+				picks = picks.With(place)
+			}
+			if union.Has(old) {
+				place++
+			}
+		}
+		p.To[i].Picks = picks
+	}
+}
+
+// pick returns a batch of only some of b's events.
+func (b *Batch) pick(picks Bits) *Batch {
+	if picks == nil {
+		return b
+	}
+	part := &Batch{Origin: b.Origin}
+	size := 0
+	b.each(picks, func(e event.Pack) { part.Count, size = part.Count+1, size+len(e) })
+	if part.Count == b.Count {
+		return b
+	}
+	part.Events = make(event.Pack, 0, size)
+	b.each(picks, func(e event.Pack) { part.Events = append(part.Events, e...) })
+	return part
+}
+
+func (b *Batch) each(picks Bits, visit func(event.Pack)) {
+	for i, rest := 0, b.Events; len(rest) > 0; i++ {
+		var first event.Pack
+		if first, rest, _ = rest.Cut(); picks.Has(i) {
+			visit(first)
+		}
+	}
+}
