@@ -1,0 +1,99 @@
+package hub
+
+import (
+	"encoding/binary"
+
+	"github.com/siftbus/siftbus/broker/queue"
+	"github.com/siftbus/siftbus/event"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+)
+
+// fanout gathers a pass's matches by connection, so that each event is encoded once, goes to a
+// connection once, and each queue is locked once.
+type fanout struct {
+	encoded event.Pack
+	stages  []stage
+	places  []int32 // by Subscriber.slot: one more than its place in stages
+	matches int
+	lost    map[*subscription]bool
+}
+
+type stage struct {
+	subscriber *Subscriber
+	deliveries []queue.Delivery
+	ids        []byte
+	idsStart   int // of the last delivery
+	lastEvent  int // where in encoded its event ends, if more subscriptions may join it
+}
+
+func (f *fanout) add(e *event.Event, matches []*subscription) {
+	start := len(f.encoded)
+	f.encoded = f.encoded.Append(e)
+	f.matches += len(matches)
+	for _, sub := range matches {
+		sub.matched.Add(1)
+		s, alone := f.stageOf(sub.subscriber), sub.latest && len(e.Key) > 0
+		if s.lastEvent != len(f.encoded) || alone {
+			s.deliveries = append(s.deliveries, queue.Delivery{Event: f.encoded[start:]})
+			s.idsStart, s.lastEvent = len(s.ids), len(f.encoded)
+		}
+		d := &s.deliveries[len(s.deliveries)-1]
+		s.ids = binary.AppendUvarint(s.ids, sub.id)
+		d.Subscriptions = s.ids[s.idsStart:]
+		if alone {
+			d.Latest, s.lastEvent = &queue.LatestKey{Subscription: sub.id, Topic: e.Topic, Key: string(e.Key)}, 0
+		}
+	}
+}
+
+func (f *fanout) stageOf(subscriber *Subscriber) *stage {
+	for subscriber.slot >= len(f.places) {
+		f.places = append(f.places, 0)
+	}
+	// A subscriber that has just closed may share its slot with a new one.
+	if place := f.places[subscriber.slot]; place != 0 && f.stages[place-1].subscriber == subscriber {
+		return &f.stages[place-1]
+	}
+	if len(f.stages) < cap(f.stages) {
+		f.stages = f.stages[:len(f.stages)+1]
+	} else {
+		f.stages = append(f.stages, stage{})
+	}
+	f.places[subscriber.slot] = int32(len(f.stages))
+	s := &f.stages[len(f.stages)-1]
+	s.subscriber = subscriber
+	return s
+}
+
+func (f *fanout) lose(matches []*subscription) {
+	if f.lost == nil {
+		f.lost = map[*subscription]bool{}
+	}
+	for _, sub := range matches {
+		f.lost[sub] = true
+	}
+}
+
+// queue hands everything to the subscribers' queues, which may make it wait.
+func (f *fanout) queue() {
+	for sub := range f.lost {
+		sub.subscriber.queue.Notify(&pb.Notice{
+			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Subscriptions: []uint64{sub.id},
+			Message: "events that a fault had held up came after newer ones, and were dropped",
+		}, nil)
+	}
+	for i := range f.stages {
+		s := &f.stages[i]
+		s.subscriber.queue.Put(s.deliveries)
+		f.places[s.subscriber.slot] = 0
+		if len(f.stages) > keptStages {
+			*s = stage{}
+		} else {
+			*s = stage{deliveries: s.deliveries[:0], ids: s.ids[:0]}
+		}
+	}
+	f.encoded, f.stages, f.matches, f.lost = f.encoded[:0], f.stages[:0], 0, nil
+}
+
+// keptStages bounds the memory that a fanout keeps for its next pass.
+const keptStages = 1024

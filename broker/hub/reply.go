@@ -1,0 +1,71 @@
+package hub
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+)
+
+// Reply is the answer to one batch, which may still be on its way.
+type Reply struct {
+	response pb.PublishResponse
+	waits    bool // false if the publisher asked for no acknowledgement
+	holds    atomic.Int32
+	done     chan struct{}
+}
+
+func newReply(ack pb.Ack) *Reply {
+	r := &Reply{waits: ack != pb.Ack_ACK_NONE, done: make(chan struct{})}
+	r.holds.Store(1)
+	return r
+}
+
+// Wait returns the answer once it is complete.
+func (r *Reply) Wait(ctx context.Context) (*pb.PublishResponse, error) {
+	select {
+	case <-r.done:
+		return &r.response, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Only the first refusals of a batch have their own message, so that the answer to very many bad
+// events is not a hundred times their size.
+const describedRefusals = 1024
+
+func (r *Reply) refuse(index int, cause error) {
+	refusal := &pb.Refusal{Index: uint32(index), Error: describe(cause)}
+	if len(r.response.Refused) >= describedRefusals {
+		refusal.Error.Message = ""
+	}
+	r.response.Refused = append(r.response.Refused, refusal)
+}
+
+// hold makes the answer wait for one more call of answer.
+func (r *Reply) hold() {
+	if r.waits {
+		r.holds.Add(1)
+	}
+}
+
+// answer runs under the hub's lock.
+func (r *Reply) answer(skipped []string) {
+	if !r.waits {
+		return
+	}
+	for _, home := range skipped {
+		if !slices.Contains(r.response.Skipped, home) {
+			r.response.Skipped = append(r.response.Skipped, home)
+		}
+	}
+	r.release()
+}
+
+func (r *Reply) release() {
+	if r.holds.Add(-1) == 0 {
+		close(r.done)
+	}
+}

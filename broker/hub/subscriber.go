@@ -1,0 +1,217 @@
+package hub
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/siftbus/siftbus/broker/auth"
+	"github.com/siftbus/siftbus/broker/queue"
+	"github.com/siftbus/siftbus/filter"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+	"github.com/siftbus/siftbus/routing"
+)
+
+// Subscriber is one connection's subscriptions. One goroutine may make requests while another
+// takes the responses.
+type Subscriber struct {
+	hub     *Hub
+	grant   *auth.Grant
+	account *account
+	queue   *queue.Queue
+	slot    int
+
+	// Under the hub's lock.
+	subscriptions map[uint64]*subscription // the newest under each id
+	closed        bool
+}
+
+// NewSubscriber starts a stream, which must be closed.
+func (h *Hub) NewSubscriber(grant *auth.Grant) *Subscriber {
+	s := &Subscriber{
+		hub: h, grant: grant, account: h.accounts.open(grant), queue: h.queues.NewQueue(),
+		subscriptions: map[uint64]*subscription{},
+	}
+	h.Do(func(*routing.Node) { s.slot, h.subscribers[s] = h.local.takeSlot(), struct{}{} })
+	return s
+}
+
+// piece is how many subscriptions come or go in one turn at the hub's lock.
+const piece = 128
+
+// Request changes the subscriptions. The answers come as notices.
+func (s *Subscriber) Request(request *pb.SubscribeRequest) {
+	for wanted := range slices.Chunk(request.Subscribe, piece) {
+		s.subscribe(wanted)
+	}
+	s.unsubscribe(request.Unsubscribe)
+	if request.Finish {
+		s.Finish(io.EOF)
+	}
+}
+
+// Next waits for the next encoded SubscribeResponse, whose buffer belongs to wire.Pool.
+// It returns io.EOF after the last, if the client asked to finish.
+func (s *Subscriber) Next(ctx context.Context) (*[]byte, error) { return s.queue.Take(ctx) }
+
+func (s *Subscriber) subscribe(wanted []*pb.Subscription) {
+	filters := make([]*filter.Filter, len(wanted))
+	for i, w := range wanted {
+		f, err := compile(w.Topic, w.Filter)
+		if err == nil {
+			f, err = s.grant.Narrow(f)
+		}
+		if err != nil {
+			s.refuse(w.Id, err)
+			continue
+		}
+		filters[i] = f
+	}
+	s.hub.Do(func(n *routing.Node) {
+		for i, w := range wanted {
+			if filters[i] != nil && !s.closed {
+				s.add(n, &subscription{subscriber: s, id: w.Id, filter: filters[i], latest: w.Latest})
+			}
+		}
+	})
+}
+
+func (s *Subscriber) refuse(id uint64, cause error) {
+	why := describe(cause)
+	s.queue.Notify(&pb.Notice{
+		Kind: pb.NoticeKind_NOTICE_KIND_REFUSED, Subscriptions: []uint64{id}, Code: why.Code, Message: why.Message,
+	}, nil)
+}
+
+func (s *Subscriber) add(n *routing.Node, sub *subscription) {
+	h := s.hub
+	sub.replaces = s.subscriptions[sub.id]
+	switch {
+	case sub.replaces == nil:
+		if err := h.accounts.addSubscription(s.account, s.grant, h.limits.Subscriptions); err != nil {
+			s.refuse(sub.id, err)
+			return
+		}
+	case sub.replaces.confirmedAt == 0:
+		// The change before this one was never in force, and now never will be.
+		superseded := sub.replaces
+		sub.replaces = superseded.replaces
+		s.retire(n, superseded)
+	}
+	s.subscriptions[sub.id] = sub
+	sub.handle = h.local.index.Add(sub.filter, sub)
+	sub.interest = n.Subscribe(sub.filter, sub.confirm)
+}
+
+// confirm runs inside a call of the node's.
+func (sub *subscription) confirm(c routing.Confirmation) {
+	s := sub.subscriber
+	notice := &pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_SUBSCRIBED, Subscriptions: []uint64{sub.id}, Brokers: c.Without}
+	if sub.ended {
+		return
+	}
+	old := sub.replaces
+	sub.confirmedAt, sub.replaces = c.At.UnixNano(), nil
+	if old == nil {
+		s.queue.Notify(notice, func() { sub.active.Store(true) })
+		return
+	}
+	sub.changed = true
+	s.hub.local.swapping.Lock()
+	sub.matched.Store(old.matched.Load())
+	old.active.Store(false)
+	s.queue.Notify(notice, func() { sub.active.Store(true) })
+	s.hub.local.swapping.Unlock()
+	go s.hub.Do(func(n *routing.Node) { s.retire(n, old) })
+}
+
+func (s *Subscriber) retire(n *routing.Node, sub *subscription) {
+	sub.ended = true
+	sub.active.Store(false)
+	s.hub.local.index.Remove(sub.handle)
+	n.Unsubscribe(sub.interest)
+}
+
+func (s *Subscriber) unsubscribe(ids []uint64) {
+	for ids := range slices.Chunk(ids, piece) {
+		s.hub.Do(func(n *routing.Node) {
+			for _, id := range ids {
+				sub := s.subscriptions[id]
+				if sub == nil {
+					continue
+				}
+				delete(s.subscriptions, id)
+				s.hub.accounts.removeSubscription(s.account)
+				s.queue.Forget(id)
+				for ; sub != nil; sub = sub.replaces {
+					s.retire(n, sub)
+				}
+			}
+		})
+	}
+}
+
+var noticeKinds = map[routing.NoticeKind]pb.NoticeKind{
+	routing.Gap:         pb.NoticeKind_NOTICE_KIND_GAP,
+	routing.Unreachable: pb.NoticeKind_NOTICE_KIND_UNREACHABLE,
+	routing.CaughtUp:    pb.NoticeKind_NOTICE_KIND_CAUGHT_UP,
+	routing.Gone:        pb.NoticeKind_NOTICE_KIND_GONE,
+}
+
+// notify passes on a notice of the node's to the confirmed subscriptions that it concerns.
+func (s *Subscriber) notify(notice routing.Notice) {
+	message := &pb.Notice{Kind: noticeKinds[notice.Kind], Brokers: []string{notice.Broker}, Message: notice.Message}
+	if !notice.ConcernsAll() {
+		for id, sub := range s.subscriptions {
+			if sub.confirmedAt == 0 {
+				sub = sub.replaces
+			}
+			if sub != nil && (notice.Concerns(time.Unix(0, sub.confirmedAt)) || sub.changed) {
+				message.Subscriptions = append(message.Subscriptions, id)
+			}
+		}
+		if len(message.Subscriptions) == 0 {
+			return
+		}
+	}
+	s.queue.Notify(message, nil)
+}
+
+// Draining asks the client to move to another broker.
+func (s *Subscriber) Draining() {
+	s.queue.Notify(&pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_DRAINING, Message: "the broker is shutting down"}, nil)
+}
+
+// Finish has Next return cause, after every event that any broker has matched for this one.
+func (s *Subscriber) Finish(cause error) {
+	s.hub.Do(func(n *routing.Node) {
+		n.Barrier(func(complete bool) {
+			if !complete {
+				s.queue.Notify(&pb.Notice{
+					Kind:    pb.NoticeKind_NOTICE_KIND_GAP,
+					Message: "an unreachable broker may hold events for the broker that this subscriber is leaving",
+				}, nil)
+			}
+			// Events published here may be between their match and this queue.
+			go func() {
+				s.hub.local.awaitPasses()
+				s.queue.End(cause)
+			}()
+		})
+	})
+}
+
+// Close ends the subscriptions.
+func (s *Subscriber) Close() {
+	s.queue.Close()
+	var ids []uint64
+	s.hub.Do(func(*routing.Node) {
+		s.closed, ids = true, slices.Collect(maps.Keys(s.subscriptions))
+		delete(s.hub.subscribers, s)
+	})
+	s.unsubscribe(ids)
+	s.hub.Do(func(*routing.Node) { s.hub.local.freeSlots = append(s.hub.local.freeSlots, s.slot) })
+	s.hub.accounts.close(s.account)
+}
