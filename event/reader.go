@@ -80,7 +80,7 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // Read makes e the current event. Unless e is Raw, its body must be one JSON object in valid UTF-8.
 // A Raw event has no fields in its body, and neither has one that was refused.
 func (r *Reader) Read(e *Event) error {
-	if cap(r.top)+cap(r.nested) > keptNodes && len(e.Body) < keptNodes {
+	if cap(r.top)+cap(r.nested) > keptNodes && len(e.Body) < keptNodes/4 {
 		*r = Reader{MaxDepth: r.MaxDepth}
 	}
 	if len(r.hashed) > 0 {

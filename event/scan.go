@@ -25,7 +25,7 @@ func (r *Reader) scan(s string) error {
 		err      error
 	)
 	i := skipSpace(s, 0)
-	if at(s, i) != '{' {
+	if !is(s, i, '{') {
 		return unexpected(s, i, "an object, which starts with {")
 	}
 	if uint64(len(s)) >= math.MaxUint32 {
@@ -42,8 +42,8 @@ member:
 	nodes = append(nodes, node{})
 	n = &nodes[len(nodes)-1]
 	if inObject {
-		if at(s, i) != '"' {
-			if i = skipSpace(s, i); at(s, i) != '"' {
+		if !is(s, i, '"') {
+			if i = skipSpace(s, i); !is(s, i, '"') {
 				return unexpected(s, i, "a key in double quotes")
 			}
 		}
@@ -57,13 +57,13 @@ member:
 			i += 8
 		}
 		n.keyEnd = uint32(i)
-		if at(s, i) != '"' {
+		if !is(s, i, '"') {
 			if i, err = r.finishKey(s, i, n); err != nil {
 				return err
 			}
 		}
-		if i++; at(s, i) != ':' {
-			if i = skipSpace(s, i); at(s, i) != ':' {
+		if i++; !is(s, i, ':') {
+			if i = skipSpace(s, i); !is(s, i, ':') {
 				return unexpected(s, i, "a colon")
 			}
 		}
@@ -83,7 +83,7 @@ value:
 			}
 			i += 8
 		}
-		if at(s, i) != '"' {
+		if !is(s, i, '"') {
 			if i, escaped, err = finishString(s, i); err != nil {
 				return err
 			}
@@ -103,14 +103,14 @@ value:
 		if i++; c != '0' {
 			i = skipDigits(s, i)
 		}
-		if at(s, i) == '.' {
+		if is(s, i, '.') {
 			if !isDigit(at(s, i+1)) {
 				return unexpected(s, i+1, "a digit")
 			}
 			i = skipDigits(s, i+2)
 		}
 		if at(s, i)|0x20 == 'e' {
-			if i++; at(s, i) == '+' || at(s, i) == '-' {
+			if i++; is(s, i, '+') || is(s, i, '-') {
 				i++
 			}
 			if !isDigit(at(s, i)) {
@@ -194,6 +194,9 @@ func at(s string, i int) byte {
 	}
 	return 0
 }
+
+// is reports whether s[i] exists and is c.
+func is(s string, i int, c byte) bool { return uint(i) < uint(len(s)) && s[i] == c }
 
 func closer(inObject bool) byte {
 	if inObject {

@@ -59,6 +59,9 @@ func literal(v value) *term {
 
 // visit counts a visit to n. The tree shares nodes, as in 1 < x < 2, so its size does not bound a walk.
 func (c *compiler) visit(n ast.Node) {
+	if at := n.Location(); at.To-at.From > 8 { // a long name or string is read again at each visit
+		c.visits += (at.To - at.From) / 8
+	}
 	if c.visits++; c.visits > 1000+4*len(c.text) {
 		c.refuse(n, "chained comparisons and ?: are nested so that the filter costs too much", "write a < x && x < b in place of a < x < b")
 	}
@@ -102,7 +105,8 @@ func (c *compiler) terms(nodes []ast.Node) []*term {
 func (c *compiler) fold(n ast.Node, run func(*scope) value) value {
 	if c.folding == nil {
 		c.folding = openScope(new(event.Reader), len(c.text))
-		c.folding.room += constantRoom - baseRoom
+		c.folding.room = constantRoom + roomPerByte*len(c.text)
+		c.folding.work = baseWork + roomPerByte*len(c.text)
 	}
 	v := run(c.folding)
 	if c.folding.exceeded {
@@ -155,7 +159,8 @@ func (c *compiler) build(n ast.Node) *term {
 		c.warn("only what follows the last ; counts; join conditions with && or ||")
 		return c.terms(n.Nodes)[len(n.Nodes)-1]
 	case *ast.VariableDeclaratorNode:
-		c.refuseAt(c.token(c.tokenAt(n.Location().From)-1).From, letMessage, letHint)
+		c.refuseAt(c.token(c.tokenAt(n.Location().From)-1).From,
+			"let is not allowed, since it can make a short filter very costly", "write the value where it is used")
 	}
 	c.refuse(n, "this is not allowed in a filter", "")
 	return nil

@@ -85,7 +85,7 @@ func caller(f *builtin.Function, args []*term) func(*scope) value {
 		held := s.held
 		first := args[0].eval(s)
 		if own != nil {
-			if result, ok := own(s, first); ok {
+			if result, ok := own(s, first, args[1:]); ok {
 				return result
 			}
 		}
@@ -101,24 +101,34 @@ func caller(f *builtin.Function, args []*term) func(*scope) value {
 	}
 }
 
-// ownCases answers for a function of one argument where expr's would overflow, differ between
+// ownCases answers for a function whose first argument is v, where expr's would overflow, differ between
 // processors, or cost more than it should.
-var ownCases = map[string]func(s *scope, v value) (result value, handled bool){
-	"len": func(_ *scope, v value) (value, bool) {
+var ownCases = map[string]func(s *scope, v value, rest []*term) (result value, handled bool){
+	"len": func(_ *scope, v value, _ []*term) (value, bool) {
 		length, isArray := v.arrayLength()
 		return integer(length), isArray
 	},
-	"abs": func(s *scope, v value) (value, bool) {
+	"abs": func(s *scope, v value, _ []*term) (value, bool) {
 		if v.IsNumber() && v.Float() < 0 {
 			return s.negative(v), true
 		}
 		return v, v.IsNumber()
 	},
-	"int": func(_ *scope, v value) (value, bool) {
+	"int": func(_ *scope, v value, _ []*term) (value, bool) {
 		if v.isNaN() {
 			return unknown, true
 		}
 		return float(math.Trunc(v.Float())), v.Kind() == event.Float
+	},
+	"get": func(s *scope, v value, rest []*term) (value, bool) {
+		if v.Kind() < event.Array {
+			return v, false
+		}
+		key := rest[0].eval(s)
+		if isName := key.Kind() == event.String || key.isNil(); v.Kind() == event.Object && isName || v.Kind() == event.Array && key.IsNumber() {
+			return s.member(v, key), true
+		}
+		return unknown, true
 	},
 	"uniq": (*scope).uniq,
 }
@@ -174,7 +184,7 @@ func isPlain(x any) bool {
 func isKey(v value) bool { return v.isScalar() && v.Kind() != event.Time }
 
 // uniq hashes scalars, where expr's would compare every pair of numbers.
-func (s *scope) uniq(array value) (value, bool) {
+func (s *scope) uniq(array value, _ []*term) (value, bool) {
 	boxed, ok := s.box(array)
 	length, isArray := array.arrayLength()
 	if !ok || !isArray {
@@ -184,7 +194,7 @@ func (s *scope) uniq(array value) (value, bool) {
 	kept, others := []any{}, []any{}
 	for i := range length {
 		x := reflect.ValueOf(boxed).Index(i).Interface()
-		repeated := False
+		var repeated Truth
 		if item := wrap(x); item.isScalar() {
 			repeated, seen[item.Value] = truthOf(seen[item.Value]), true
 		} else if repeated = s.contains(value{other: others}, item); repeated == False {

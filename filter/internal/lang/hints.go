@@ -15,8 +15,6 @@ const (
 	notHint     = "write not (..) or !(..)"
 	likeHint    = `write x startsWith "a", x endsWith "a", x contains "a" or x matches "^a.*b$"`
 	oddNameHint = `write $env["a name"] for a field whose name has spaces or symbols, and put text in quotes`
-	letMessage  = "let is not allowed, since it can make a short filter very costly"
-	letHint     = "write the value where it is used"
 )
 
 // habits maps words and symbols of other languages, in lower case, to the spelling that works here.
@@ -42,7 +40,6 @@ var lexerHints = [...]struct{ part, hint string }{
 	{"U+201", "write straight quotes"},
 	{"U+007E", `write x matches "pattern"`},
 	{"unrecognized character", oddNameHint},
-	{"value out of range", "write a whole number that needs over 64 bits with a decimal point"},
 	{"bad number syntax", `put text in quotes, and write a span of time as duration("5m")`},
 }
 

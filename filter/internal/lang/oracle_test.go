@@ -62,7 +62,8 @@ var grammar = map[byte][]string{
 	},
 	'O': {"o", "{k: @V, 'v': @V}", "{k: 1, k: 2}", "merge(@O, @O)", "groupBy(«array»(@L), «number»(# % 2))", "fromPairs([[@K, @V]])"},
 	'V': { // anything
-		"@N", "@S", "@A", "@K", "((@F) ?? @K)", "first(«array»(@A))", "last(«array»(@A))", "get(«notText»(@A), @i)", "get(@O, @s)", "«notText»([@V])[@i]",
+		"@N", "@S", "@A", "@K", "((@F) ?? @K)", "first(«array»(@A))", "last(«array»(@A))", "get(«notText»(@A), @i)", "get(@O, @K)", "get(a, @K)",
+		"«notText»([@V])[@i]",
 		"find(«array»(@L), @P)", "findLast(«array»(@L), @P)", "«number»(fromJSON(@S))", "{k: @V}[@s]", "(true ? @O : 1)",
 	},
 	'D': {"date(t)", "date('2027-01-31')", "date(@S)", "date(s, '2006')", "(date(t) + duration('90m'))", "date(t).In(timezone('UTC'))"},

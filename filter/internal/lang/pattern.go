@@ -22,10 +22,10 @@ func (c *compiler) pattern(n *ast.BinaryNode, text, pattern *term) Node {
 		c.refuse(n.Right, "a pattern must be a constant string, so that its cost is known",
 			`write x matches "a|b", or use contains, startsWith or endsWith`)
 	}
-	re, prefix := c.regexp(n.Right, pattern.constant.Text())
+	re, size, prefix := c.regexp(n.Right, pattern.constant.Text())
 	node := c.opaque(n, text.uses, func(s *scope) Truth {
 		v := text.eval(s)
-		if v.isUnknown() || !s.spend(len(v.Text())) {
+		if v.isUnknown() || !s.spend(len(v.Text())*(1+size/workPerByte)) {
 			return Unknown
 		}
 		return truthOf(v.Kind() == event.String && re.MatchString(v.Text()))
@@ -36,8 +36,8 @@ func (c *compiler) pattern(n *ast.BinaryNode, text, pattern *term) Node {
 	return node
 }
 
-// regexp compiles a pattern within the limits, and returns what every match must start with.
-func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, prefix string) {
+// regexp compiles a pattern within the limits, and returns its size and what every match must start with.
+func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, size int, prefix string) {
 	check := func(err error) {
 		if err != nil {
 			c.refuse(n, "bad regular expression: "+quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")), "the syntax is RE2's")
@@ -47,7 +47,7 @@ func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, prefix
 	check(err)
 	program, err := syntax.Compile(tree.Simplify())
 	check(err)
-	if size := len(program.Inst); size > MaxInstructions {
+	if size = len(program.Inst); size > MaxInstructions {
 		c.refuse(n, fmt.Sprintf("the regular expression has %d instructions, over the limit of %d", size, MaxInstructions),
 			`use smaller repeat counts, or x in ["a", "b"] for a list of words`)
 	}
@@ -60,7 +60,7 @@ func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, prefix
 	}
 	re, err = regexp.Compile(pattern)
 	check(err)
-	return re, anchoredPrefix(tree)
+	return re, size, anchoredPrefix(tree)
 }
 
 func anchoredPrefix(tree *syntax.Regexp) string {

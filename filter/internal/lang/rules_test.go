@@ -24,6 +24,7 @@ func TestRules(t *testing.T) {
 			`gone > 1 || ok`, `ok || gone > 1`, `any(a, # > 0)`, `all(e, # > 0)`, `none(e, #)`, `f in 20..30`, `s in "a".."b"`, `f + 0 in n..30`,
 			`n in [gone, 5]`, `gone in [z, nil]`, `none(["a"], gone == #)`, `lower(s) != gone`, `nil in a`,
 			`big > 9007199254740992.0`, `big == 9007199254740993.0`, `big - 1 == 9007199254740992`, `big in [1, 9_007_199_254_740_993]`,
+			`huge == 100000000000000000000`, `bottom == -9223372036854775808`, `top < 9_223_372_036_854_775_808`,
 			`top + 1 > top`, `top * 2 > top`, `bottom - top < bottom`, `-bottom > top`, `abs(bottom) > top`, `bottom * -1 > 0`,
 			`sum([top, top]) > top`, `top < 9223372036854775808.0`, `int(huge) == huge`, `(f * 2) % 2 == 1`, `huge % 3 == 1`, `n % 2.0 == 1`,
 			`$topic == "air.oslo"`, `$key == "k1"`, `$headers.source startsWith "edge-"`, `$headers["x-id"] == "7"`, `$headers.none == nil`,

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -36,6 +38,9 @@ func (c *compiler) parse() ast.Node {
 	c.checkBrackets()
 	tree, err := parseExpr(c.text)
 	var syntax *file.Error
+	if errors.As(err, &syntax) && strings.HasPrefix(syntax.Message, "invalid integer literal") {
+		tree, err = parseExpr(c.withoutHugeIntegers())
+	}
 	if errors.As(err, &syntax) {
 		c.refuseSyntax(syntax)
 	} else if err != nil {
@@ -51,6 +56,22 @@ func parseExpr(text string) (tree *parser.Tree, err error) {
 		}
 	}()
 	return parser.ParseWithConfig(text, &conf.Config{}) // no limit on nodes: long lists are ordinary
+}
+
+// withoutHugeIntegers returns the text with a large float in the place of each whole number that
+// is beyond an int64, which expr refuses. compiler.number reads the real digits.
+func (s *source) withoutHugeIntegers() string {
+	tokens := s.lex()
+	text := slices.Clone(s.runes)
+	for _, token := range tokens {
+		if token.Kind != lexer.Number {
+			continue
+		}
+		if _, err := strconv.ParseInt(strings.ReplaceAll(token.Value, "_", ""), 10, 64); errors.Is(err, strconv.ErrRange) {
+			copy(text[token.From:], []rune("1e"+strings.Repeat("_", token.To-token.From-4)+"19"))
+		}
+	}
+	return string(text)
 }
 
 // checkBrackets counts tokens, since parentheses leave no trace in the tree.
