@@ -80,7 +80,7 @@ func (c *compiler) findHabit(i int) (first, last int, hint string) {
 	case after != "" && here == "=" && habits[here+after] != "":
 		return i, i + 1, habits[here+after]
 	case here == "not" && habits[after] != "":
-		return i, i + 1, "write not in lower case, and " + strings.TrimPrefix(habits[after], "write ")
+		return i, i + 1, habits[after] + "; to negate it, write not (..)"
 	case habits[here] != "":
 		return i, i, habits[here]
 	case before == "|", habits[before] != "" && c.token(i-1).Kind == lexer.Identifier:

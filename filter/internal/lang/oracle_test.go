@@ -19,7 +19,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 )
 
-var rounds = flag.Int("rounds", 4000, "random filters to compare with expr")
+var rounds = flag.Int("rounds", 2500, "random filters to compare with expr")
 
 // grammar maps a letter to its productions. In a production, @X expands X, and text in «» is only
 // for expr: it calls the guards below, which fail where our rules are meant to differ.

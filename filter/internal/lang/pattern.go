@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -43,6 +44,7 @@ func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, size i
 			c.refuse(n, "bad regular expression: "+quote(strings.TrimPrefix(err.Error(), "error parsing regexp: ")), "the syntax is RE2's")
 		}
 	}
+	c.countInstructions(n, classCost(pattern))
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	check(err)
 	program, err := syntax.Compile(tree.Simplify())
@@ -51,16 +53,42 @@ func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, size i
 		c.refuse(n, fmt.Sprintf("the regular expression has %d instructions, over the limit of %d", size, MaxInstructions),
 			`use smaller repeat counts, or x in ["a", "b"] for a list of words`)
 	}
-	for _, instruction := range program.Inst {
-		const runesPerInstruction = 64 // a class such as \pL is a long table
-		c.instructions += 1 + len(instruction.Rune)/runesPerInstruction
-	}
-	if limit := spareInstructions + len(c.text); c.instructions > limit {
-		c.refuse(n, fmt.Sprintf("the regular expressions together are over the limit of %d instructions", limit), "")
-	}
+	c.countInstructions(n, size)
 	re, err = regexp.Compile(pattern)
 	check(err)
 	return re, size, anchoredPrefix(tree)
+}
+
+func (c *compiler) countInstructions(n ast.Node, count int) {
+	c.instructions += count
+	if limit := spareInstructions + len(c.text); c.instructions > limit {
+		c.refuse(n, fmt.Sprintf("the regular expressions together are over the limit of %d instructions", limit),
+			"use fewer patterns, or smaller character classes")
+	}
+}
+
+var (
+	caseFlag = regexp.MustCompile(`\(\?[msU]*i`)
+	rangeEnd = regexp.MustCompile(`-(?:\\x\{([[:xdigit:]]+)|[^[:ascii:]])`)
+)
+
+// classCost estimates, in instructions, what a pattern's character classes cost to parse, which can
+// be minutes for a long one: \pL is a large table, and (?i) visits each character of a range.
+func classCost(pattern string) int {
+	const perTable, charactersPerInstruction = 100, 16
+	cost := perTable * (strings.Count(pattern, `\p`) + strings.Count(pattern, `\P`))
+	if !caseFlag.MatchString(pattern) {
+		return cost
+	}
+	for _, match := range rangeEnd.FindAllStringSubmatch(pattern, -1) {
+		last, _ := utf8.DecodeLastRuneInString(match[0])
+		if match[1] != "" {
+			code, _ := strconv.ParseInt(match[1], 16, 32) // too large a code gives the largest
+			last = rune(code)
+		}
+		cost += int(min(last, utf8.MaxRune)) / charactersPerInstruction
+	}
+	return cost
 }
 
 func anchoredPrefix(tree *syntax.Regexp) string {
