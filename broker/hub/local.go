@@ -72,3 +72,6 @@ func (t *localTable) takeSlot() int {
 	t.slots++
 	return t.slots - 1
 }
+
+// Wants reports whether a subscription here matches the event that r has read.
+func (h *Hub) Wants(r *event.Reader) bool { return len(h.local.appendMatches(nil, r)) > 0 }

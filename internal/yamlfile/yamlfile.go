@@ -1,0 +1,133 @@
+// Package yamlfile reads users' YAML files strictly, and names the line of whatever is wrong.
+package yamlfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxBytes = 16 << 20
+
+// KeyError is a value that is well formed and wrong.
+type KeyError struct {
+	Key string // its path in the file, such as limits.queue or topics[2]
+	Err error
+}
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
+
+func (e *KeyError) Unwrap() error { return e.Err }
+
+// File is a file that has been read.
+type File struct {
+	name string
+	root ast.Node
+}
+
+// Load fills in the fields of into that the file sets. An unknown key is an error.
+func Load(path string, into any) (*File, error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	return Read(source, path, into)
+}
+
+// Read is Load for a file that is already open.
+func Read(source io.Reader, name string, into any) (*File, error) {
+	f := &File{name: name}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("%s: over the limit of %d MiB", name, maxBytes>>20)
+	}
+	// The parser miscounts the lines after a comment that ends in CRLF.
+	parsed, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(text), "\r\n", "\n")), 0)
+	if err != nil {
+		return nil, f.syntaxError(err)
+	}
+	for _, document := range parsed.Docs {
+		if _, directive := document.Body.(*ast.DirectiveNode); document.Body == nil || directive {
+			continue
+		}
+		if f.root != nil {
+			return nil, fmt.Errorf("%s:%d: a second document: remove the --- before it", name, document.Body.GetToken().Position.Line)
+		}
+		f.root = document.Body
+	}
+	if f.root != nil {
+		if err := yaml.NodeToValue(f.root, into, yaml.Strict()); err != nil {
+			return nil, f.syntaxError(err)
+		}
+	}
+	return f, nil
+}
+
+// syntaxError leaves out the library's excerpt of the file, which could show a secret.
+func (f *File) syntaxError(err error) error {
+	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return fmt.Errorf("%s:%d: expected %s", f.name, wrong.Token.Position.Line, describe(wrong.DstType))
+	}
+	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
+		return fmt.Errorf("%s:%d: %s", f.name, located.GetToken().Position.Line, located.GetMessage())
+	}
+	return fmt.Errorf("%s: %w", f.name, err)
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice, reflect.Array:
+		return "a list, such as [a, b]"
+	case reflect.Map, reflect.Struct, reflect.Pointer:
+		return "keys with values"
+	case reflect.Float32, reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
+}
+
+// Locate adds the file and the line to a *KeyError, if the file sets that key or one above it.
+// The file may be nil.
+func (f *File) Locate(err error) error {
+	wrong, ok := errors.AsType[*KeyError](err)
+	if !ok || f == nil || f.root == nil {
+		return err
+	}
+	for key := wrong.Key; key != ""; key = key[:max(strings.LastIndexAny(key, ".["), 0)] {
+		path, pathErr := yaml.PathString("$." + key)
+		if pathErr != nil {
+			continue
+		}
+		if node, _ := path.FilterNode(f.root); node != nil {
+			return fmt.Errorf("%s:%d: %w", f.name, node.GetToken().Position.Line, err)
+		}
+	}
+	return err
+}
+
+// Scalar decodes a value by a function of its text, and keeps the line in the error.
+// It is for a type's UnmarshalYAML(ast.Node).
+func Scalar(node ast.Node, parse func(text string) error) error {
+	if err := parse(node.GetToken().Value); err != nil {
+		return &yaml.SyntaxError{Message: err.Error(), Token: node.GetToken()}
+	}
+	return nil
+}
