@@ -26,12 +26,12 @@ func join(a, b *Filter) *Filter {
 	case b.isAlwaysTrue():
 		return a
 	case a.isAlwaysTrue():
-		return pack(b.text, a.topic, b.tests, b.rest.Load())
+		return b.on(a.topic)
 	}
 	// Each line break ends any comment that the text before it has left open.
-	text, partial := "("+a.text+"\n) && ("+b.text+"\n)", a.isPartial() || b.isPartial()
+	text, partial := "("+a.Text()+"\n) && ("+b.Text()+"\n)", a.isPartial() || b.isPartial()
 	if _, err := lang.Parse(text); err != nil {
-		text, partial = a.text, true
+		text, partial = a.Text(), true
 	}
 	return newFilter(text, a.topic, slices.Concat(a.programs(), b.programs()), partial)
 }

@@ -44,7 +44,7 @@ func match(b *testing.B, w workload, ix *Index[int]) {
 	b.ReportMetric(float64(matches)/float64(b.N), "matches/op")
 }
 
-// timeEach reports the mean and the 99.9th percentile of n calls.
+// timeEach records the mean and the 99.9th percentile of n calls.
 func timeEach(metrics map[string]float64, name string, n int, call func(i int)) {
 	times := make([]time.Duration, n)
 	begin := time.Now()
@@ -149,4 +149,21 @@ func BenchmarkCompile(b *testing.B) {
 	for b.Loop() {
 		MustCompile(text)
 	}
+}
+
+// BenchmarkFrontierThresholds times a threshold's stay when they arrive at random and the shown
+// one always leaves first, which would be quadratic if each removal looked at all that it hid.
+func BenchmarkFrontierThresholds(b *testing.B) {
+	filters := compileAll(b, workload{size: 1e5, filter: numbered("x > %d")})
+	arrivals, ids := newDice(1).Perm(len(filters)), make([]uint32, len(filters))
+	for b.Loop() {
+		var fr Frontier
+		for _, i := range arrivals {
+			ids[i], _, _ = fr.Add(filters[i])
+		}
+		for _, id := range ids {
+			fr.Remove(id)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(filters)), "ns/filter")
 }

@@ -21,9 +21,8 @@ const (
 	broadPass   = 0.3
 	uselessPass = 0.88
 
-	manyMembers = 16   // with more, going through an event's members beats looking each one up
-	needlePass  = 0.25 // what going through a field's items or suffixes is reckoned to let through
-	reusePass   = 0.01 // added for each earlier fork on an axis, so that equal axes take turns
+	gatePass  = 0.25 // what a gate for needles or a negation is reckoned to let through
+	reusePass = 0.01 // added for each earlier fork on an axis, so that equal axes take turns
 )
 
 // build returns a subtree for the items, which is to hang at the end of path.
@@ -40,13 +39,12 @@ func build[V any](items []item[V], path []step) *node {
 		limit = broadLeafRows
 	}
 	if len(items) <= limit*7/8 {
-		return &newLeaf(items, min(2*len(items), limit), s.columns()).node
+		return &newLeaf(items, min(2*len(items), limit), s.columns(path)).node
 	}
 	return split(items, s.choose(path), path)
 }
 
-// split returns a fork on the first of the axes that serves: a gate or a guard always does, and
-// any other axis if the items differ on it.
+// split returns a fork on the first of the axes on which the items differ, or else on the last.
 func split[V any](items []item[V], axes []axis, path []step) *node {
 	a := axes[0]
 	intervals := make([]order.Interval, len(items))
@@ -106,10 +104,7 @@ func upperHalf(digits []uint64) uint64 {
 func (s *survey) choose(path []step) []axis {
 	// What all rows ask alike is checked once, by a fork with a single branch: a guard.
 	for _, p := range s.profiles {
-		guards := func(at step) bool {
-			return at.fork.axis == p.axis && at.branch.hull() == order.Interval{Lo: p.los[0], Hi: p.his[0]}
-		}
-		if s.isUnanimous(p) && !slices.ContainsFunc(path, guards) {
+		if s.isUnanimous(p) && !p.isGuarded(path) {
 			return []axis{p.axis}
 		}
 	}
@@ -123,7 +118,7 @@ func (s *survey) choose(path []step) []axis {
 	for _, p := range s.profiles {
 		pass := p.pass
 		for _, at := range path {
-			if at.fork.axis == p.axis {
+			if at.fork.axis() == p.axis {
 				pass += reusePass
 			}
 		}
@@ -131,11 +126,13 @@ func (s *survey) choose(path []step) []axis {
 			consider(p.axis, pass)
 		}
 	}
-	if len(s.members) > manyMembers {
-		consider(axis{nameField, gatePlace}, uselessPass)
+	if f, users := commonestGate(s.boxes, s.open); isCommon(users, s.rows) {
+		consider(axis{f, gatePlace}, 1-(1-gatePass)*float64(users)/float64(s.rows))
 	}
-	for _, n := range s.needles {
-		consider(axis{n.field, gatePlace}, 1-(1-needlePass)*float64(n.rows)/float64(s.rows))
+	if least > uselessPass && !slices.ContainsFunc(s.open, func(f *field) bool { return f.view == eachName }) {
+		if f := nameGate(s.boxes); f != nil {
+			best = axis{f, gatePlace}
+		}
 	}
 	if best.field == nil {
 		return []axis{{field: textField}, {field: serialField}}

@@ -14,7 +14,7 @@ func Covers(wide, narrow *Filter) bool {
 	if wide.topic != narrow.topic && !event.PatternCovers(wide.Topic(), narrow.Topic()) {
 		return false
 	}
-	if wide.text == narrow.text && (!wide.isPartial() || wide.rest.Load() == narrow.rest.Load()) {
+	if wide.Text() == narrow.Text() && (!wide.isPartial() || wide.rest.Load() == narrow.rest.Load()) {
 		return true
 	}
 	wides, narrows := wide.terms(new([1]term)), narrow.terms(new([1]term))

@@ -227,3 +227,20 @@ func TestExpansionIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestTermsWithMoreTestsThanAreIndexed(t *testing.T) {
+	spell := func(separator, format string, last int) string {
+		i := 0
+		return repeat(2*maxIndexedTests, separator, func() string { i++; return fmt.Sprintf(format, i, 1) }) + separator + fmt.Sprintf(format, 99, last)
+	}
+	wide, narrow := MustCompile(spell(" && ", "f%d >= %d", 1)), MustCompile(spell(" && ", "f%d >= %d", 2))
+	if !Covers(wide, narrow) || Covers(narrow, wide) {
+		t.Error("the last test does not count for covering")
+	}
+	var ix Index[string]
+	ix.Add(wide, "wide")
+	ix.Add(narrow, "narrow")
+	if got, err := ix.Match([]byte("{" + spell(",", `"f%d":%d`, 1) + "}")); err != nil || !slices.Equal(got, []string{"wide"}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

@@ -15,11 +15,13 @@ func ParseField(text string) (*event.Path, error) { return lang.ParsePath(text) 
 // field is something about an event by which filters can be told apart. There is one field for
 // each path and view, so fields are compared as pointers.
 type field struct {
-	slot  uint8 // where a probe keeps the field's value
-	view  view
-	word  uint8 // which word of the topic
-	path  *event.Path
-	plain domain // shared by all tests that need no set
+	slot    uint8 // where a probe keeps the field's value
+	view    view
+	word    uint8 // which word of the topic
+	path    *event.Path
+	plain   domain // shared by all tests that need no set
+	namings []naming
+	gate    *gate
 }
 
 // view says how a field gets its value.
@@ -29,10 +31,11 @@ const (
 	wholeValue view = iota // the value at the path
 	topicWord              // one word of the topic
 
-	// These take many values in one event, one after the other, below a gate of the tree.
-	eachName   // the name of each member of the body
+	// These are the fields of gates, which gate.go explains.
+	eachName   // the name of each member of an object
 	eachItem   // each item of the array at the path, or each key of the object
 	eachSuffix // the string at the path, from each of its bytes on
+	sharedTest
 
 	// These are not in the event at all. They part filters that nothing else does.
 	filterText
@@ -48,7 +51,6 @@ const (
 )
 
 var (
-	nameField   = &field{view: eachName, slot: nameSlot}
 	textField   = &field{view: filterText}
 	serialField = &field{view: entrySerial}
 	wordFields  = func() (words [(event.MaxTopicLength + 1) / 2]field) {
@@ -81,7 +83,7 @@ func fieldOf(path *event.Path, view view) *field {
 	f := &field{path: path, view: view, slot: needleSlot}
 	f.plain.field = f
 	if view == wholeValue {
-		f.slot = uint8(firstSharedSlot + fields.made%sharedSlots)
+		f.slot, f.namings = uint8(firstSharedSlot+fields.made%sharedSlots), namingsOf(path)
 		fields.made++
 	}
 	fields.byName[name] = weak.Make(f)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"unique"
+	"unsafe"
 
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter/internal/lang"
@@ -32,11 +33,16 @@ const (
 // Filter is a condition on events, limited to the topics of a pattern.
 // It never changes, so goroutines and indexes may share it.
 type Filter struct {
-	rest  atomic.Pointer[intricate] // nil if tests say it all, as they do for most filters
+	rest  atomic.Pointer[intricate] // nil if the tests say it all, as they do for most filters
 	topic unique.Handle[string]
-	tests []test
-	text  string
+
+	// A slice and a string, taken apart because 16 bytes count when there are a million filters.
+	firstTest          *test
+	firstByte          *byte
+	testCount, textLen uint32
 }
+
+func (f *Filter) tests() []test { return unsafe.Slice(f.firstTest, f.testCount) }
 
 // intricate is the full normal form, for a filter that is more than one exact row.
 type intricate struct {
@@ -90,21 +96,22 @@ func newFilter(text string, topic unique.Handle[string], programs []*lang.Progra
 
 // pack puts a few tests in one block with their Filter, which saves the index a trip to memory.
 func pack(text string, topic unique.Handle[string], tests []test, rest *intricate) (f *Filter) {
+	var room []test
 	switch len(tests) {
 	case 1:
 		block := new(withTests[[1]test])
-		f, block.filter.tests = &block.filter, block.tests[:]
+		f, room = &block.filter, block.tests[:]
 	case 2:
 		block := new(withTests[[2]test])
-		f, block.filter.tests = &block.filter, block.tests[:]
+		f, room = &block.filter, block.tests[:]
 	case 3:
 		block := new(withTests[[3]test])
-		f, block.filter.tests = &block.filter, block.tests[:]
+		f, room = &block.filter, block.tests[:]
 	default:
-		f = &Filter{tests: make([]test, len(tests))}
+		f, room = new(Filter), make([]test, len(tests))
 	}
-	copy(f.tests, tests)
-	f.text, f.topic = text, topic
+	f.firstTest, f.testCount = unsafe.SliceData(room), uint32(copy(room, tests))
+	f.firstByte, f.textLen, f.topic = unsafe.StringData(text), uint32(len(text)), topic
 	f.rest.Store(rest)
 	return f
 }
@@ -119,7 +126,11 @@ func (f *Filter) On(topicPattern string) (*Filter, error) {
 	if err := event.CheckPattern(topicPattern); err != nil {
 		return nil, err
 	}
-	return pack(f.text, unique.Make(topicPattern), f.tests, f.rest.Load()), nil
+	return f.on(unique.Make(topicPattern)), nil
+}
+
+func (f *Filter) on(topic unique.Handle[string]) *Filter {
+	return pack(f.Text(), topic, f.tests(), f.rest.Load())
 }
 
 // Topic returns the filter's topic pattern.
@@ -127,7 +138,7 @@ func (f *Filter) Topic() string { return f.topic.Value() }
 
 // Text returns the text that the filter was compiled from. With Topic, it is all that another
 // process needs to make the same filter.
-func (f *Filter) Text() string { return f.text }
+func (f *Filter) Text() string { return unsafe.String(f.firstByte, f.textLen) }
 
 // Match reports whether a JSON object matches. The event has no topic, so it matches no filter that
 // On has limited to some.
@@ -175,7 +186,7 @@ func (f *Filter) terms(room *[1]term) []term {
 	if rest := f.rest.Load(); rest != nil {
 		return rest.terms
 	}
-	room[0] = term{tests: f.tests, exact: true}
+	room[0] = term{tests: f.tests(), exact: true}
 	return room[:]
 }
 
@@ -192,7 +203,7 @@ func (f *Filter) programs() []*lang.Program {
 	if rest := f.rest.Load(); rest != nil && rest.programs != nil {
 		return rest.programs
 	}
-	program, err := lang.Parse(f.text)
+	program, err := lang.Parse(f.Text())
 	if err != nil {
 		panic(err) // it was parsed before
 	}

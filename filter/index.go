@@ -85,13 +85,13 @@ func appendMatches[V any](dst []V, n *node, p *probe) []V {
 		}
 		f := asFork(n)
 		taken := uint(1)<<len(f.branches) - 1
-		if f.axis.place == gatePlace {
+		if f.place == gatePlace {
 			if behind := f.branches[behindGate].child.Load(); behind != nil {
-				p.each(f.axis.field, func() { dst = appendMatches(dst, behind, p) })
+				p.each(f.field, func() { dst = appendMatches(dst, behind, p) })
 			}
 			taken = 1 << besideGate
-		} else if f.axis.field.view < filterText {
-			taken = f.branchesAt(p.key(f.axis.field).Digit(f.axis.place))
+		} else if f.field.view < filterText {
+			taken = f.branchesAt(p.key(f.field).Digit(int(f.place)))
 		}
 		if taken == 0 {
 			break

@@ -10,15 +10,12 @@ package filter
 import (
 	"slices"
 	"sync/atomic"
-
-	"github.com/siftbus/siftbus/filter/internal/order"
 )
 
 const (
 	leafRows      = 64   // the most rows in a leaf that a fork could part well
 	broadLeafRows = 4096 // and in one of wide ranges on many fields, where sifting beats forking
 	maxColumns    = 24
-	columnSlices  = 16
 )
 
 type leaf[V any] struct {
@@ -29,24 +26,6 @@ type leaf[V any] struct {
 	items   []item[V]
 	bits    []uint64 // a run of words for the living, then one for each slice of each column
 }
-
-type column struct {
-	axis axis
-	cuts [columnSlices - 1]uint64 // where each slice but the first begins
-}
-
-// slice returns the slice that a digit falls in.
-func (c *column) slice(digit uint64) (s int) {
-	for half := columnSlices / 2; half > 0; half /= 2 {
-		if digit >= c.cuts[s+half-1] {
-			s += half
-		}
-	}
-	return s
-}
-
-// slices returns the first and the last slice that an interval touches.
-func (c *column) slices(in order.Interval) (first, last int) { return c.slice(in.Lo), c.slice(in.Hi) }
 
 func newLeaf[V any](items []item[V], room int, columns []column) *leaf[V] {
 	l := &leaf[V]{node: node{isLeaf: true}, columns: columns, items: make([]item[V], room)}

@@ -60,30 +60,23 @@ func textTest(source string) (path *event.Path, operator, operand string, ok boo
 }
 
 func textTerms(path *event.Path, operator, operand string) (terms []term) {
-	whole, needles := order.Strings, []string{operand}
+	needles := []string{operand}
 	if operator == "matches" {
 		re, err := syntax.Parse(operand, syntax.Perl)
 		if err != nil {
 			return []term{{}}
 		}
 		needles = literalsOf(re)
-		if re.Op == syntax.OpConcat && re.Sub[0].Op == syntax.OpBeginText && re.Sub[1].Op == syntax.OpLiteral {
-			for _, prefix := range literalsOf(re.Sub[1]) {
-				if whole = order.Prefix(order.String(prefix)); len(needles) == 1 && needles[0] == prefix {
-					needles = nil
-				}
-			}
-		}
 	}
 	if shortest(needles) == 0 {
-		return []term{{tests: []test{newTest(fieldOf(path, wholeValue), order.Set{whole})}}}
+		return []term{{tests: []test{newTest(fieldOf(path, wholeValue), order.Set{order.Strings})}}}
 	}
 	for _, needle := range needles {
 		part := order.Prefix(order.String(needle))
 		if operator == "endsWith" {
 			part = order.Point(order.String(needle))
 		}
-		terms = append(terms, needleTerm(path, whole, eachSuffix, part))
+		terms = append(terms, needleTerm(path, order.Strings, eachSuffix, part))
 	}
 	return terms
 }

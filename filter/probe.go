@@ -45,39 +45,6 @@ func topicOf(r *event.Reader) string {
 	return ""
 }
 
-// each gives f each of its values in turn, and calls visit.
-func (p *probe) each(f *field, visit func()) {
-	p.gates++
-	s := &p.slots[f.slot]
-	s.field = f
-	try := func(key order.Key) {
-		s.key = key
-		visit()
-	}
-	switch f.view {
-	case eachName:
-		for name := range p.reader.Names() {
-			try(order.String(name))
-		}
-	case eachItem:
-		container := p.reader.Get(f.path)
-		for v := range p.reader.Items(container) {
-			try(order.Of(v))
-		}
-		for name := range p.reader.Members(container) {
-			try(order.String(name))
-		}
-	case eachSuffix:
-		if v := p.reader.Get(f.path); v.Kind() == event.String {
-			for i := range len(v.Text()) {
-				try(order.String(v.Text()[i:]))
-			}
-		}
-	}
-	s.field = nil
-	p.gates--
-}
-
 func (p *probe) passes(tests []test) bool {
 	for _, t := range tests {
 		if !t.passes(*p.key(t.field)) {
@@ -94,7 +61,7 @@ func (p *probe) matches(r row) bool {
 	f := r.filter
 	rest := f.rest.Load()
 	if rest == nil {
-		return p.passes(f.tests) && f.hasTopic(p.reader) && (p.gates == 0 || p.isNew(r))
+		return p.passes(f.tests()) && f.hasTopic(p.reader) && (p.gates == 0 || p.isNew(r))
 	}
 	t, piece := rest.locate(r)
 	if piece != nil && !piece.Has(*p.key(t.tests[t.spread].field)) {

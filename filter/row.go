@@ -43,7 +43,7 @@ type box struct {
 func (r row) box() box {
 	rest := r.filter.rest.Load()
 	if rest == nil {
-		return box{row: r, tests: r.filter.tests}
+		return box{row: r, tests: r.filter.tests()}
 	}
 	t, piece := rest.locate(r)
 	b := box{row: r, tests: t.tests, needle: t.needle, piece: piece}
@@ -68,7 +68,7 @@ func (b *box) indexed() []test { return b.tests[:min(len(b.tests), maxIndexedTes
 // interval returns the digits that an event can have on an axis and still be in the box.
 func (b *box) interval(a axis) order.Interval {
 	if a.place == gatePlace {
-		if _, named := b.member(); a.field == nameField && named || b.needle != nil && b.needle.field == a.field {
+		if b.uses(a.field) {
 			return point(1)
 		}
 		return point(0)
@@ -78,9 +78,10 @@ func (b *box) interval(a axis) order.Interval {
 		if a.field == b.spread {
 			return b.piece.Digits(a.place)
 		}
-		if i := findTest(b.indexed(), a.field); i >= 0 && a.place == 0 {
-			return b.tests[i].heads
-		} else if i >= 0 {
+		if i := findTest(b.indexed(), a.field); i >= 0 && !b.tests[i].isNegation() {
+			if a.place == 0 {
+				return b.tests[i].heads
+			}
 			return b.tests[i].hull().Digits(a.place)
 		}
 	case topicWord:
@@ -88,7 +89,7 @@ func (b *box) interval(a axis) order.Interval {
 			return point(order.String(word).Digit(a.place))
 		}
 	case eachName:
-		if name, ok := b.member(); ok {
+		if name, ok := b.member(a.field); ok {
 			return point(order.String(name).Digit(a.place))
 		}
 	case eachItem, eachSuffix:
@@ -96,15 +97,15 @@ func (b *box) interval(a axis) order.Interval {
 			return b.needle.hull().Digits(a.place)
 		}
 	case filterText:
-		return point(xxh3.HashString(b.filter.text))
+		return point(xxh3.HashString(b.filter.Text()))
 	case entrySerial:
 		return point(b.id)
 	}
 	return order.AnyDigit
 }
 
-// axes calls visit for each axis on which the box may rule events out.
-func (b *box) axes(visit func(axis)) {
+// axes calls visit for each axis on which the box may rule events out, behind the open gates.
+func (b *box) axes(open []*field, visit func(axis)) {
 	places := func(f *field, from, to int) {
 		for place := from; place < to; place++ {
 			visit(axis{f, place})
@@ -117,28 +118,23 @@ func (b *box) axes(visit func(axis)) {
 		}
 	}
 	for _, t := range b.indexed() {
-		span := t.hull()
-		if t.field == b.spread {
-			span = *b.piece
-		}
-		places(t.field, 0, span.Places())
-	}
-	if b.needle != nil {
-		places(b.needle.field, 0, b.needle.hull().Places())
-	}
-	if name, ok := b.member(); ok {
-		places(nameField, 1, order.String(name).Places())
-	}
-}
-
-// member returns the name of one member that the body of an event in the box must have.
-func (b *box) member() (string, bool) {
-	for _, t := range b.indexed() {
-		if name, ok := t.member(); ok {
-			return name, true
+		switch {
+		case t.field == b.spread:
+			places(t.field, 0, b.piece.Places())
+		case t.spans == nil:
+			places(t.field, 0, 1)
+		default:
+			places(t.field, 0, t.hull().Places())
 		}
 	}
-	return "", false
+	for _, f := range open {
+		if f.view == eachName {
+			name, _ := b.member(f)
+			places(f, 1, order.String(name).Places())
+		} else if f.view != sharedTest {
+			places(f, 0, b.needle.hull().Places())
+		}
+	}
 }
 
 func point(digit uint64) order.Interval { return order.Interval{Lo: digit, Hi: digit} }

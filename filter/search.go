@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	searchSteps = 512
+	searchSteps = 256
 	stepsEarned = 32 // for each further row of the filter, and for each row that is hidden
 )
 
@@ -26,7 +26,7 @@ type search struct {
 
 // findCover returns a shown entry that covers f. Any such has a row around a corner of f.
 func (fr *Frontier) findCover(f *Filter) (id uint32, found bool) {
-	s := search{box: row{filter: f}.box(), around: true, steps: searchSteps}
+	s := search{box: row{filter: f}.box(), around: true, steps: searchSteps + f.rows()}
 	if slices.ContainsFunc(s.box.tests, func(t test) bool { return len(t.spans) > 1 }) {
 		s.box.tests = slices.Clone(s.box.tests)
 		for i, t := range s.box.tests {
@@ -62,7 +62,7 @@ func (fr *Frontier) eachCovered(f *Filter, hide func(id uint32)) {
 
 func (s *search) interval(a axis) order.Interval {
 	switch {
-	case a.field != nameField:
+	case a.field.view != eachName:
 		return s.box.interval(a)
 	case s.named:
 		return point(order.String(s.member).Digit(a.place))
@@ -80,16 +80,16 @@ func (s *search) walk(n *node, visit func(row)) {
 		return
 	}
 	f := asFork(n)
-	if f.axis.place == gatePlace {
+	if f.place == gatePlace {
 		s.walk(f.branches[besideGate].child.Load(), visit)
 		s.walkBehind(f, visit)
 		return
 	}
 	// The box's own branch comes first, because that is where an identical filter would be.
-	in := s.interval(f.axis)
+	in := s.interval(f.axis())
 	own := f.route(in)
 	for i := range f.branches {
-		if b := own ^ i; f.axis.field.view >= filterText || s.takes(f, b, in) {
+		if b := own ^ i; f.field.view >= filterText || s.takes(f, b, in) {
 			s.walk(f.branches[b].child.Load(), visit)
 		}
 	}
@@ -97,12 +97,12 @@ func (s *search) walk(n *node, visit func(row)) {
 
 func (s *search) walkBehind(gate *fork, visit func(row)) {
 	behind := &gate.branches[behindGate].child
-	if _, hasMember := s.box.member(); gate.axis.field != nameField || !hasMember {
+	if gate.field.view != eachName || !s.box.uses(gate.field) {
 		s.walk(behind.Load(), visit)
 		return
 	}
 	for _, t := range s.box.indexed() {
-		if s.member, s.named = t.member(); s.named {
+		if s.member, s.named = t.member(gate.field); s.named {
 			s.walk(behind.Load(), visit)
 		}
 	}

@@ -14,42 +14,32 @@ const surveyRows = 256
 // survey is what some rows ask of each axis.
 type survey struct {
 	rows, tests int
+	boxes       []box
+	open        []*field   // the gates that the rows are behind
 	profiles    []*profile // the most selective first
-
-	// What a gate could go through, if the rows are not behind it already.
-	members []string
-	needles []needleCount
 }
 
 type profile struct {
-	axis     axis
-	los, his []uint64 // the ends of the intervals of the rows that use the axis, each sorted
-	pass     float64  // the share of all rows that a likely event passes on this axis
+	axis       axis
+	los, his   []uint64 // the ends of the intervals of the rows that use the axis, each sorted
+	equalities int      // how many of those are a single value
+	pass       float64  // the share of all rows that a likely event passes on this axis
 }
 
-type needleCount struct {
-	field *field
-	rows  int
-}
+// isCommon reports whether enough of the rows share something for it to be worth a column or a gate.
+func isCommon(users, rows int) bool { return 8*users >= rows }
 
 func newSurvey[V any](items []item[V], path []step) *survey {
-	s := &survey{}
-	isOpen := func(f *field) bool {
-		return f.view < eachName || slices.ContainsFunc(path, func(at step) bool {
-			return at.fork.axis == axis{f, gatePlace} && at.branch == &at.fork.branches[behindGate]
-		})
-	}
-	namesOpen := isOpen(nameField)
-	profiles := map[axis]*profile{}
+	s := &survey{boxes: make([]box, 0, min(len(items), surveyRows)), open: openGates(path)}
 	for i := 0; i < len(items); i += 1 + len(items)/surveyRows {
-		box := items[i].box()
-		s.rows++
+		s.boxes = append(s.boxes, items[i].box())
+	}
+	s.rows = len(s.boxes)
+	profiles := map[axis]*profile{}
+	for i := range s.boxes {
+		box := &s.boxes[i]
 		s.tests += len(box.tests)
-		needleOpen := box.needle != nil && isOpen(box.needle.field)
-		box.axes(func(a axis) {
-			if a.field.view == eachName && !namesOpen || a.field.view > eachName && !needleOpen {
-				return
-			}
+		box.axes(s.open, func(a axis) {
 			in := box.interval(a)
 			if in == order.AnyDigit {
 				return
@@ -61,29 +51,16 @@ func newSurvey[V any](items []item[V], path []step) *survey {
 				profiles[a], s.profiles = p, append(s.profiles, p)
 			}
 			p.los, p.his = append(p.los, in.Lo), append(p.his, in.Hi)
+			if isEquality(in) {
+				p.equalities++
+			}
 		})
-		if name, ok := box.member(); ok && !namesOpen && len(s.members) <= manyMembers && !slices.Contains(s.members, name) {
-			s.members = append(s.members, name)
-		}
-		if box.needle != nil && !needleOpen {
-			s.countNeedle(box.needle.field)
-		}
 	}
 	for _, p := range s.profiles {
 		p.measure(s.rows)
 	}
 	slices.SortStableFunc(s.profiles, func(a, b *profile) int { return cmp.Compare(a.pass, b.pass) })
 	return s
-}
-
-func (s *survey) countNeedle(f *field) {
-	for i := range s.needles {
-		if s.needles[i].field == f {
-			s.needles[i].rows++
-			return
-		}
-	}
-	s.needles = append(s.needles, needleCount{f, 1})
 }
 
 // measure estimates pass. Nothing is known of events, so it supposes that they fall where the
@@ -117,23 +94,32 @@ func (s *survey) isBroad() bool {
 	return s.tests >= broadTests*s.rows && len(s.profiles) > 0 && broadPass < s.profiles[0].pass && s.profiles[0].pass < uselessPass
 }
 
-// columns returns a column for each axis that enough rows use, cut where their intervals end.
-func (s *survey) columns() []column {
-	worthwhile := slices.DeleteFunc(s.profiles, func(p *profile) bool { return 8*len(p.los) < s.rows })
-	columns := make([]column, min(len(worthwhile), maxColumns))
-	var edges []uint64
-	for c := range columns {
-		p := worthwhile[c]
+// isGuarded reports whether a fork on the path has already checked the whole of what the rows ask.
+func (p *profile) isGuarded(path []step) bool {
+	return slices.ContainsFunc(path, func(at step) bool {
+		return at.fork.axis() == p.axis && at.branch.hull() == order.Interval{Lo: p.los[0], Hi: p.his[0]}
+	})
+}
+
+// columns returns a column for each axis that may rule out enough rows.
+func (s *survey) columns(path []step) []column {
+	worthwhile := slices.DeleteFunc(s.profiles, func(p *profile) bool {
+		return !isCommon(len(p.los), s.rows) || s.isUnanimous(p) && p.isGuarded(path)
+	})
+	columns, edges := make([]column, 0, maxColumns), make([]uint64, 0, 2*s.rows)
+	for _, p := range worthwhile[:min(len(worthwhile), maxColumns-1)] {
+		if !isCommon(len(p.los)-p.equalities, len(p.los)) {
+			if columns = append(columns, hashedColumn(p.axis, 0)); len(columns) == 1 {
+				columns = append(columns, hashedColumn(p.axis, 1)) // the best axis is worth two
+			}
+			continue
+		}
 		edges = append(edges[:0], p.los...)
 		for _, hi := range p.his {
 			edges = append(edges, min(hi, math.MaxUint64-1)+1)
 		}
 		slices.Sort(edges)
-		edges = slices.Compact(edges)
-		columns[c].axis = p.axis
-		for i := range columns[c].cuts {
-			columns[c].cuts[i] = edges[(i+1)*len(edges)/columnSlices]
-		}
+		columns = append(columns, orderedColumn(p.axis, slices.Compact(edges)))
 	}
-	return columns
+	return slices.Clone(columns)
 }

@@ -3,6 +3,9 @@ package filter
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/siftbus/siftbus/filter/internal/order"
 )
@@ -31,13 +34,42 @@ type domain struct {
 	spans order.Set // nil if the test is true for every key within its heads
 }
 
+// recentDomains lets tests such as `city == "Oslo"` share their memory, and so the processor's
+// cache. It is only a memo, of small sets, in which a newcomer takes the place of what was there.
+var recentDomains [1 << 12]atomic.Pointer[domain]
+
+const maxRecentString = 64
+
 // newTest returns the test for a set that is not empty.
 func newTest(f *field, set order.Set) test {
 	t := test{&f.plain, set.Hull().Digits(0)}
-	if len(set) > 1 || set[0].Lo.Tail != "" || set[0].Hi.Tail != "" {
-		t.domain = &domain{f, slices.Clone(set)}
+	if len(set) == 1 && set[0].Lo.Tail == "" && set[0].Hi.Tail == "" {
+		return t
+	}
+	if len(set) > fewSpans || slices.ContainsFunc(set, func(s order.Span) bool { return len(s.Lo.Tail)+len(s.Hi.Tail) > 2*maxRecentString }) {
+		t.domain = newDomain(f, set)
+		return t
+	}
+	last := set[len(set)-1].Lo
+	recent := &recentDomains[xxh3.HashStringSeed(last.Tail, last.Head+uint64(f.slot))%uint64(len(recentDomains))]
+	if t.domain = recent.Load(); t.domain == nil || t.field != f || !slices.Equal(t.spans, set) {
+		t.domain = newDomain(f, set)
+		recent.Store(t.domain)
 	}
 	return t
+}
+
+// newDomain copies the set, into the same block of memory if it is a single span.
+func newDomain(f *field, set order.Set) *domain {
+	if len(set) > 1 {
+		return &domain{f, slices.Clone(set)}
+	}
+	block := &struct {
+		domain
+		span [1]order.Span
+	}{span: [1]order.Span(set)}
+	block.domain = domain{f, block.span[:]}
+	return &block.domain
 }
 
 // set returns the values that pass. It may use room, so that the caller need not allocate.
@@ -58,14 +90,6 @@ func (t test) hull() order.Span {
 
 func (t test) passes(k order.Key) bool {
 	return t.heads.Lo <= k.Head && k.Head <= t.heads.Hi && (t.spans == nil || t.spans.Has(k))
-}
-
-// member returns the member of the body without which the test fails, if there is one.
-func (t test) member() (name string, ok bool) {
-	if t.heads.Lo == order.Nil.Head {
-		return "", false
-	}
-	return t.field.path.Top()
 }
 
 func compareFields(a, b test) int {
@@ -91,13 +115,21 @@ func findTest(tests []test, f *field) int {
 	return -1
 }
 
-// fewSpans is the most spans that a set may have and still be cut finer, or spread if negative.
-const fewSpans = 4
+// isNegation reports whether the test leaves out only a few values from the middle of them all.
+func (t test) isNegation() bool {
+	return t.heads.Lo == order.Nil.Head && t.heads.Hi == order.Other.Head && len(t.spans) <= fewSpans
+}
 
-// chooseSpread picks the test that gains most from a row for each of its pieces: the longest
-// list, and failing that a negation. The index sees only the hull of the others.
+func (t test) equals(other test) bool {
+	return t.field == other.field && t.heads == other.heads && slices.Equal(t.spans, other.spans)
+}
+
+// fewSpans is the most spans that a set may have and still be cut finer, or compared with others.
+const fewSpans = 8
+
+// chooseSpread picks the test that gets a row for each of its pieces: the longest list, or a range
+// of long strings. The index sees only the hull of the others.
 func (t *term) chooseSpread() {
-	best := 0
 	for i, candidate := range t.tests[:min(len(t.tests), maxIndexedTests)] {
 		pieces := []order.Span(candidate.spans)
 		if len(pieces) <= fewSpans {
@@ -109,14 +141,8 @@ func (t *term) chooseSpread() {
 				pieces = finer
 			}
 		}
-		gain := len(pieces)
-		if candidate.passes(order.Other) {
-			if gain = 1; len(candidate.spans) > fewSpans {
-				continue
-			}
-		}
-		if len(pieces) > 1 && gain > best {
-			best, t.spread, t.pieces = gain, int32(i), pieces
+		if len(pieces) > t.rows() && !candidate.passes(order.Other) {
+			t.spread, t.pieces = int32(i), pieces
 		}
 	}
 }

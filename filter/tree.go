@@ -28,8 +28,8 @@ type tree[V any] struct {
 
 // item is a row with the value that it stands for.
 type item[V any] struct {
+	value V // first, because an empty last field would take room
 	row
-	value V
 }
 
 // node is the first field of a fork or a leaf, so that one atomic pointer can hold either.
@@ -42,9 +42,11 @@ type node struct {
 func asFork(n *node) *fork           { return (*fork)(unsafe.Pointer(n)) }
 func asLeaf[V any](n *node) *leaf[V] { return (*leaf[V])(unsafe.Pointer(n)) }
 
+// fork fills two cache lines exactly, which is why it holds its axis in two parts.
 type fork struct {
 	node
-	axis     axis
+	place    int8
+	field    *field
 	branches [4]branch
 	pivot    order.Interval
 }
@@ -53,12 +55,6 @@ type branch struct {
 	lo, hi atomic.Uint64
 	child  atomic.Pointer[node]
 }
-
-// The branches of a gate: for rows that have no use for its field, and for those that have.
-const (
-	besideGate = 0
-	behindGate = 2
-)
 
 // step is a fork and the branch taken there. A path is the steps from the root.
 type step struct {
@@ -70,12 +66,14 @@ type step struct {
 const usualDepth = 40
 
 func newFork(a axis, pivot order.Interval, freeLo, freeHi int) *fork {
-	f := &fork{node: node{freeLo: uint8(freeLo), freeHi: uint8(freeHi)}, axis: a, pivot: pivot}
+	f := &fork{node: node{freeLo: uint8(freeLo), freeHi: uint8(freeHi)}, place: int8(a.place), field: a.field, pivot: pivot}
 	for i := range f.branches {
 		f.branches[i].empty()
 	}
 	return f
 }
+
+func (f *fork) axis() axis { return axis{f.field, int(f.place)} }
 
 func (f *fork) route(in order.Interval) (branch int) {
 	if in.Lo >= f.pivot.Lo {
@@ -101,7 +99,7 @@ func (f *fork) admit(in order.Interval) *fork {
 	if freeHi > int(f.freeHi) {
 		pivot.Hi = min(in.Hi, f.pivot.Hi) | low(freeHi-1)
 	}
-	above := newFork(f.axis, pivot, max(freeLo, int(f.freeLo)), max(freeHi, int(f.freeHi)))
+	above := newFork(f.axis(), pivot, max(freeLo, int(f.freeLo)), max(freeHi, int(f.freeHi)))
 	b := &above.branches[above.route(f.pivot)]
 	for i := range f.branches {
 		b.widen(f.branches[i].hull())
@@ -129,7 +127,7 @@ func (b *branch) empty() {
 // add puts all the rows of f in the tree. No other entry may have the same serial number.
 func (t *tree[V]) add(f *Filter, serial uint64, value V) {
 	for number := range f.rows() {
-		t.addRow(item[V]{row{f, serial<<rowBits | uint64(number)}, value})
+		t.addRow(item[V]{value, row{f, serial<<rowBits | uint64(number)}})
 	}
 }
 
@@ -142,7 +140,7 @@ func (t *tree[V]) addRow(it item[V]) {
 			}
 			return
 		}
-		in := box.interval(asFork(n).axis)
+		in := box.interval(asFork(n).axis())
 		f := asFork(n).admit(in)
 		if &f.node != n {
 			link.Store(&f.node)
@@ -168,7 +166,7 @@ func (t *tree[V]) removeRow(r row) bool {
 	path, box, n := make([]step, 0, usualDepth), r.box(), t.root.Load()
 	for n != nil && !n.isLeaf {
 		f := asFork(n)
-		b := &f.branches[f.route(box.interval(f.axis))]
+		b := &f.branches[f.route(box.interval(f.axis()))]
 		path, n = append(path, step{f, b}), b.child.Load()
 	}
 	if n == nil || !asLeaf[V](n).remove(r) {

@@ -18,21 +18,17 @@ const widenedPrefix = 2
 func (f *Filter) Widen() *Filter {
 	terms := f.terms(new([1]term))
 	if len(terms) == 0 {
-		return MustCompile("false").onTopicOf(f)
+		return MustCompile("false").on(f.topic)
 	}
 	for _, t := range hullOf(terms).tests {
 		if text := coarsen(t.field.path.String(), t.hull()); text != "" {
 			// A very long name may not fit twice in one filter.
 			if wide, err := Compile(text); err == nil {
-				return wide.onTopicOf(f)
+				return wide.on(f.topic)
 			}
 		}
 	}
-	return MustCompile("").onTopicOf(f)
-}
-
-func (f *Filter) onTopicOf(other *Filter) *Filter {
-	return pack(f.text, other.topic, f.tests, f.rest.Load())
+	return MustCompile("").on(f.topic)
 }
 
 // coarsen spells a rough test that passes all of the span, or returns "" if there is none.

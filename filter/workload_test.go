@@ -27,8 +27,10 @@ func (w workload) pattern(i int) string {
 	return w.topic(i)
 }
 
+var fillWildcards = strings.NewReplacer("*", "eu", ">", "all")
+
 func (w workload) event(d dice, n int) *event.Event {
-	topic := strings.NewReplacer("*", "eu", ">", "all").Replace(w.pattern(d.IntN(n)))
+	topic := fillWildcards.Replace(w.pattern(d.IntN(n)))
 	return &event.Event{Topic: topic, Body: []byte("{" + w.members(d, n) + "," + padding + "}")}
 }
 
@@ -107,7 +109,7 @@ var workloads = []workload{
 		members: func(d dice, n int) string { return fmt.Sprintf(`"id":"u%d"`, d.IntN(1e4*n)>>d.IntN(30)) }},
 	{name: "wide-or", size: 2000,
 		filter: func(d dice, _, n int) string {
-			return repeat(max(2, n/300*n/200), " || ", func() string { return fmt.Sprintf("a == %d && b == %d", d.IntN(n/8), d.IntN(n/8)) })
+			return repeat(max(2, n*n/40000), " || ", func() string { return fmt.Sprintf("a == %d && b == %d", d.IntN(n/8), d.IntN(n/8)) })
 		},
 		members: func(d dice, n int) string { return fmt.Sprintf(`"a":%d,"b":%d`, d.IntN(n/8), d.IntN(n/8)) }},
 	{name: "negations", size: 1e5, filter: numbered(`state != "ok" && id != %d`),
@@ -122,6 +124,13 @@ var workloads = []workload{
 	{name: "many-fields", size: 1e5,
 		filter:  func(_ dice, i, _ int) string { return fmt.Sprintf("field%d == %d", i%1000, i/1000) },
 		members: func(d dice, _ int) string { return fmt.Sprintf(`"field%[1]d":7,"field%[1]d":0`, d.IntN(1000)) }},
+	{name: "many-inner-fields", size: 1e5,
+		filter: func(_ dice, i, _ int) string {
+			return fmt.Sprintf([]string{"m.all && m.f%d == %d", `m.all && m["f.%d"] == %d`}[i%2], i%1000, i/1000)
+		},
+		members: func(d dice, _ int) string {
+			return fmt.Sprintf(`"m":{"all":true,"f%[1]d":0,"f.%[1]d":0}`, d.IntN(1000))
+		}},
 	{name: "prefixes", size: 1e5, filter: numbered(`url startsWith "https://example.com/items/%d/"`), members: anyNumber(`"url":"https://example.com/items/%d/x"`)},
 	{name: "string-ranges", size: 1e5, filter: numbered(`day > "2027-01-02T%09d"`),
 		members: func(d dice, _ int) string { return fmt.Sprintf(`"day":"2027-01-02T%09d"`, d.IntN(10)) }},

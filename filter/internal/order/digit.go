@@ -28,10 +28,20 @@ func (k Key) Digit(place int) uint64 {
 	return tailDigit(k.Tail, place)
 }
 
-func tailDigit(tail string, place int) uint64 {
-	var digit [8]byte
-	digit[digitBytes] = byte(copy(digit[:], tail[min(digitBytes*(place-1), len(tail)):]))
-	return binary.BigEndian.Uint64(digit[:])
+func tailDigit(tail string, place int) (digit uint64) {
+	rest := tail[min(digitBytes*(place-1), len(tail)):]
+	switch n := len(rest); {
+	case n > digitBytes:
+		return binary.BigEndian.Uint64([]byte(rest[:8]))&^0xff | 8
+	case n >= 4:
+		first, last := binary.BigEndian.Uint32([]byte(rest[:4])), binary.BigEndian.Uint32([]byte(rest[n-4:][:4]))
+		digit = uint64(first)<<32 | uint64(last)<<(64-8*n)
+	default:
+		for i := range n {
+			digit |= uint64(rest[i]) << (56 - 8*i)
+		}
+	}
+	return digit | uint64(len(rest))
 }
 
 // Places returns how many of the key's digits are worth looking at.

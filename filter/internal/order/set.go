@@ -16,7 +16,10 @@ var (
 )
 
 // Point returns the span that holds only k.
-func Point(k Key) Span { return Span{k, k.Next()} }
+func Point(k Key) Span {
+	next := k.Next()
+	return Span{Key{k.Head, next.Tail[:len(k.Tail)]}, next} // one string serves both ends
+}
 
 // Prefix returns the span of the keys that have k's head and whose tails start with k's.
 func Prefix(k Key) Span {
@@ -29,7 +32,7 @@ func Prefix(k Key) Span {
 }
 
 // Has reports whether k lies in the span.
-func (s Span) Has(k Key) bool { return !k.Less(s.Lo) && k.Less(s.Hi) }
+func (s Span) Has(k Key) bool { return k == s.Lo || !k.Less(s.Lo) && k.Less(s.Hi) }
 
 // IsPoint reports whether the span holds one value only.
 func (s Span) IsPoint() bool { return s.Lo != Other && s.Hi == s.Lo.Next() }
@@ -92,8 +95,10 @@ func (set Set) from(k Key) Set {
 
 // Has reports whether k is in the set.
 func (set Set) Has(k Key) bool {
-	set = set.from(k)
-	return len(set) > 0 && !k.Less(set[0].Lo)
+	if len(set) > 1 {
+		set = set.from(k)
+	}
+	return len(set) > 0 && set[0].Has(k)
 }
 
 // Contains reports whether every key of other is in the set.
