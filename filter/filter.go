@@ -81,7 +81,7 @@ func newFilter(text string, topic unique.Handle[string], programs []*lang.Progra
 	rows, exact := 0, true
 	for i := range terms {
 		t := &terms[i]
-		t.chooseSpread()
+		t.chooseSpread(len(terms))
 		t.firstRow = int32(rows)
 		rows, exact = rows+t.rows(), exact && t.exact
 	}

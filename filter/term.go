@@ -124,15 +124,16 @@ func (t test) equals(other test) bool {
 	return t.field == other.field && t.heads == other.heads && slices.Equal(t.spans, other.spans)
 }
 
-// fewSpans is the most spans that a set may have and still be cut finer, or compared with others.
+// fewSpans is the most spans that a set may have and still be compared with others, or shared.
 const fewSpans = 8
 
 // chooseSpread picks the test that gets a row for each of its pieces: the longest list, or a range
-// of long strings. The index sees only the hull of the others.
-func (t *term) chooseSpread() {
+// of long strings. The index sees only the hull of the others. Cutting ranges finer is outside the
+// normal form's budget, so it is only for a term that is one of few.
+func (t *term) chooseSpread(terms int) {
 	for i, candidate := range t.tests[:min(len(t.tests), maxIndexedTests)] {
 		pieces := []order.Span(candidate.spans)
-		if len(pieces) <= fewSpans {
+		if terms*len(pieces) <= 2*fewSpans {
 			var finer []order.Span
 			for _, s := range pieces {
 				finer = append(finer, s.Pieces()...)
