@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
@@ -37,12 +38,14 @@ type Broker struct {
 	log    *slog.Logger
 
 	listeners
-	hub    *hub.Hub
-	links  *link.Manager
-	gossip *gossip.Gossip
-	grpc   *grpc.Server
-	health *health.Server
-	http   *http.Server
+	security
+	metrics *prometheus.Registry
+	hub     *hub.Hub
+	links   *link.Manager
+	gossip  *gossip.Gossip
+	grpc    *grpc.Server
+	health  *health.Server
+	http    *http.Server
 
 	clients     *clients
 	connections atomic.Int64
@@ -68,6 +71,9 @@ func Start(ctx context.Context, settings config.Config, log *slog.Logger) (*Brok
 
 func (b *Broker) start(ctx context.Context) error {
 	c := &b.config
+	if err := b.secure(c); err != nil {
+		return err
+	}
 	if err := b.listen(c); err != nil {
 		return err
 	}
@@ -78,7 +84,7 @@ func (b *Broker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.links = link.NewManager(b.self, b.peerDialOptions(), b.log)
+	b.links = link.NewManager(b.self, b.peerDialOptions, b.log)
 	b.hub = hub.New(routing.Config{
 		Member: b.self, Neighbors: c.Neighbors, Costs: c.LinkCosts, Policy: policy,
 		FilterBudget: c.Limits.FiltersPerPeer, PeerQueue: int(c.Limits.Queue), TotalQueue: int(c.Limits.TotalQueue / 4),
@@ -88,6 +94,7 @@ func (b *Broker) start(ctx context.Context) error {
 		SubscriberQueue: int(c.Limits.Queue), TotalQueue: int(c.Limits.TotalQueue / 4 * 3),
 	}, b.links)
 	b.running.Go(func() { b.hub.Run(b.ctx) })
+	b.metrics = b.newMetrics()
 	b.serveGRPC()
 	b.serveHTTP()
 	if err := b.join(ctx); err != nil {
@@ -101,7 +108,8 @@ func (b *Broker) start(ctx context.Context) error {
 // join finds the other brokers, and returns once they know of this one.
 func (b *Broker) join(ctx context.Context) (err error) {
 	b.gossip, err = gossip.Start(gossip.Config{
-		Self: b.self, Bind: b.gossipBind, PublicIP: b.gossipIP, Seeds: b.config.Join, Cluster: b.config.Cluster, Log: b.log,
+		Self: b.self, Bind: b.gossipBind, PublicIP: b.gossipIP, Seeds: b.config.Join,
+		Cluster: b.config.Cluster, Key: b.gossipKey, Log: b.log,
 		Changed: func(member routing.Member, alive bool) {
 			b.hub.Do(func(n *routing.Node) { n.Gossip(member, alive) })
 			b.links.Review()
@@ -149,14 +157,20 @@ func (b *Broker) HTTPAddress() string {
 	return b.httpListener.Addr().String()
 }
 
-// Reload takes the strategies from new settings while events flow. If the settings are wrong,
-// the old ones stay.
+// Reload takes the strategies, tokens and certificates from new settings while events flow.
+// If anything is wrong, all the old settings stay.
 func (b *Broker) Reload(settings config.Config) error {
 	if err := settings.Check(); err != nil {
 		return err
 	}
 	policy, err := settings.Policy()
 	if err != nil {
+		return err
+	}
+	if err := checkReload(&b.config, &settings); err != nil {
+		return err
+	}
+	if err := b.reloadSecurity(&settings); err != nil {
 		return err
 	}
 	b.hub.Do(func(n *routing.Node) { n.SetPolicy(policy) })

@@ -2,12 +2,12 @@ package broker
 
 import (
 	"context"
-	"slices"
+	"crypto/subtle"
+	"errors"
 	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
@@ -15,26 +15,42 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/siftbus/siftbus/broker/auth"
+	"github.com/siftbus/siftbus/broker/queue"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
 
+// clientService and peerService are the broker as gRPC calls it.
+type (
+	clientService struct {
+		*Broker
+		pb.UnsafeBrokerServiceServer
+	}
+	peerService struct {
+		*Broker
+		peerv1.UnsafePeerServiceServer
+	}
+)
+
+// maxHeaderBytes leaves room for a JWT with a long grant.
+const maxHeaderBytes = 256 << 10
+
 func (b *Broker) serveGRPC() {
 	b.grpc = grpc.NewServer(append(wire.ServerOptions(),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-			ctx, err := b.authorize(ctx, info.FullMethod)
-			if err != nil {
-				return nil, err
-			}
-			return handle(ctx, request)
+		grpc.Creds(transport(b.serverTLS())),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+			err = b.guard(ctx, info.FullMethod, func(ctx context.Context) (err error) {
+				response, err = handle(ctx, request)
+				return err
+			})
+			return response, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			ctx, err := b.authorize(stream.Context(), info.FullMethod)
-			if err != nil {
-				return err
-			}
-			return handle(service, authorizedStream{stream, ctx})
+			return b.guard(stream.Context(), info.FullMethod, func(ctx context.Context) error {
+				return handle(service, guardedStream{stream, ctx})
+			})
 		}),
 	)...)
 	pb.RegisterBrokerServiceServer(b.grpc, &clientService{Broker: b})
@@ -55,49 +71,44 @@ func (b *Broker) setServing(serving bool) {
 	b.health.SetServingStatus(pb.BrokerService_ServiceDesc.ServiceName, state)
 }
 
-// clientService and peerService are the broker as gRPC calls it.
-type (
-	clientService struct {
-		*Broker
-		pb.UnsafeBrokerServiceServer
+// guard checks the caller of every method, and runs the call with a client's grant in its context.
+// The peer service takes only the brokers' proof, and health needs no credentials.
+func (b *Broker) guard(ctx context.Context, method string, call func(context.Context) error) error {
+	service, _, _ := strings.Cut(strings.TrimPrefix(method, "/"), "/")
+	header := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), ",") }
+	token := auth.Bearer(header("authorization"))
+	switch {
+	case service == peerv1.PeerService_ServiceDesc.ServiceName:
+		if subtle.ConstantTimeCompare([]byte(header(peerProofKey)), []byte(b.peerProof)) != 1 {
+			return status.Error(codes.Unauthenticated, "not a broker of this cluster: cluster or cluster_secret differs")
+		}
+		return asStatus(call(ctx))
+	case service == healthpb.Health_ServiceDesc.ServiceName && token == "":
+		return call(ctx)
 	}
-	peerService struct {
-		*Broker
-		peerv1.UnsafePeerServiceServer
+	ctx, release, err := b.clientAuth.Authenticate(ctx, token)
+	if err != nil {
+		return asStatus(err)
 	}
-)
-
-const clusterKey = "siftbus-cluster"
-
-// authorize checks the caller of a method, and puts a client's grant in the context.
-func (b *Broker) authorize(ctx context.Context, method string) (context.Context, error) {
-	if !strings.HasPrefix(method, "/"+peerv1.PeerService_ServiceDesc.ServiceName+"/") {
-		return auth.WithGrant(ctx, auth.Open), nil
-	}
-	if !slices.Contains(metadata.ValueFromIncomingContext(ctx, clusterKey), b.config.Cluster) {
-		return nil, status.Error(codes.Unauthenticated, "not a broker of this cluster")
-	}
-	return ctx, nil
+	defer release()
+	return asStatus(call(ctx))
 }
 
-type authorizedStream struct {
+func asStatus(err error) error {
+	switch {
+	case errors.Is(err, auth.ErrUnauthenticated):
+		return status.Error(codes.Unauthenticated, err.Error())
+	case errors.Is(err, auth.ErrDenied):
+		return status.Error(codes.PermissionDenied, err.Error())
+	case errors.Is(err, queue.ErrUnread):
+		return status.Error(codes.ResourceExhausted, err.Error())
+	}
+	return err
+}
+
+type guardedStream struct {
 	grpc.ServerStream
 	ctx context.Context
 }
 
-func (s authorizedStream) Context() context.Context { return s.ctx }
-
-func (b *Broker) peerDialOptions() []grpc.DialOption {
-	return []grpc.DialOption{
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithPerRPCCredentials(peerCredentials{clusterKey: b.config.Cluster}),
-	}
-}
-
-type peerCredentials map[string]string
-
-func (c peerCredentials) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return c, nil
-}
-
-func (peerCredentials) RequireTransportSecurity() bool { return false }
+func (s guardedStream) Context() context.Context { return s.ctx }

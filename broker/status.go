@@ -3,9 +3,6 @@ package broker
 import (
 	"context"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/event"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
@@ -13,17 +10,10 @@ import (
 )
 
 func (s *clientService) Status(ctx context.Context, _ *pb.StatusRequest) (*pb.StatusResponse, error) {
-	if err := mayInspect(ctx); err != nil {
+	if err := auth.GrantOf(ctx).CheckInspect(); err != nil {
 		return nil, err
 	}
 	return s.Broker.Status(), nil
-}
-
-func mayInspect(ctx context.Context) error {
-	if grant := auth.GrantOf(ctx); !grant.Inspect {
-		return status.Errorf(codes.PermissionDenied, "%q may not inspect the broker", grant.Name)
-	}
-	return nil
 }
 
 // Status describes the broker, and the overlay as it sees it.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,19 +19,16 @@ import (
 // Trace finds the event's matcher, and asks it for the homes. A trace shows what others have
 // subscribed to, so the caller must be allowed both to inspect and to publish the event.
 func (s *clientService) Trace(ctx context.Context, request *pb.TraceRequest) (*pb.TraceResponse, error) {
-	if err := mayInspect(ctx); err != nil {
+	grant := auth.GrantOf(ctx)
+	if err := grant.CheckInspect(); err != nil {
 		return nil, err
 	}
 	r, err := s.readTraced(request.Event)
 	if err != nil {
 		return nil, err
 	}
-	grant := auth.GrantOf(ctx)
-	if err = grant.CheckPublish(r.Event().Topic); err == nil {
-		err = grant.CheckEvent(r)
-	}
-	if err != nil {
-		return nil, status.Error(codes.PermissionDenied, err.Error())
+	if err := cmp.Or(grant.CheckPublish(r.Event().Topic), grant.CheckEvent(r)); err != nil {
+		return nil, err
 	}
 
 	var matcher routing.Stop

@@ -28,6 +28,9 @@ func (n *Node) owe(p *peer, through uint64) {
 // shed drops the oldest of a backlog until it fits.
 func (n *Node) shed(p *peer, limit int) {
 	for out := &p.out[DeliverLane]; out.bytes > limit; out.drop(1) {
+		if batch := out.items[0].batch; batch != nil {
+			n.eventsShed += uint64(batch.Count)
+		}
 		n.owe(p, out.first)
 		n.release(&out.items[0], p, true)
 	}

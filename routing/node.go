@@ -89,6 +89,8 @@ type Node struct {
 	planner
 	marks   marks
 	tickets int // not yet answered
+
+	eventsShed uint64
 }
 
 // NewNode returns a node that knows only itself. The policy must have passed its Check.

@@ -14,6 +14,7 @@ type Report struct {
 	QueuedBytes   int
 	// How often an event was sent to a home, and how often a home was left out.
 	CopiesSent, CopiesSpared uint64
+	Shed                     uint64 // events dropped from backlogs
 }
 
 // MemberReport describes a member as this broker sees it.
@@ -29,6 +30,7 @@ type MemberReport struct {
 func (n *Node) Report() Report {
 	report := Report{
 		RemoteFilters: n.table.filters.Len(),
+		Shed:          n.eventsShed,
 		CopiesSent:    n.table.copiesSent.Load(),
 		CopiesSpared:  n.table.copiesSpared.Load(),
 	}

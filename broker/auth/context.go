@@ -1,6 +1,9 @@
 package auth
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 type grantKey struct{}
 
@@ -15,4 +18,12 @@ func GrantOf(ctx context.Context) *Grant {
 		return grant
 	}
 	return &Grant{}
+}
+
+// Bearer takes the token out of an Authorization header.
+func Bearer(header string) string {
+	if scheme, token, ok := strings.Cut(header, " "); ok && strings.EqualFold(scheme, "bearer") {
+		return strings.TrimSpace(token)
+	}
+	return header
 }

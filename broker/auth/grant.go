@@ -40,6 +40,24 @@ func (g *Grant) CheckPublish(topic string) error { return g.check("publish to", 
 // CheckGroup reports why the grant does not allow joining a group.
 func (g *Grant) CheckGroup(name string) error { return g.check("join the group", g.Groups, name) }
 
+// CheckInspect reports why the grant does not allow a view of the broker.
+func (g *Grant) CheckInspect() error {
+	if !g.Inspect {
+		return fmt.Errorf("%w: %q may not inspect the broker", ErrDenied, g.Name)
+	}
+	return nil
+}
+
+// Sees reports whether an inspecting client may be shown another's subscription: one on topics
+// that it could subscribe to itself, and only its own if it is held to a filter.
+func (g *Grant) Sees(owner *Grant, topic string) bool {
+	return owner.Name == g.Name || g.Filter == nil && covers(g.Subscribe, topic)
+}
+
+func covers(allowed []string, pattern string) bool {
+	return slices.ContainsFunc(allowed, func(wide string) bool { return event.PatternCovers(wide, pattern) })
+}
+
 // CheckEvent reports why the grant does not allow publishing the event that r has read.
 func (g *Grant) CheckEvent(r *event.Reader) error {
 	if g.Filter != nil && g.Filter.Eval(r) != filter.True {
@@ -61,7 +79,7 @@ func (g *Grant) Narrow(f *filter.Filter) (*filter.Filter, error) {
 }
 
 func (g *Grant) check(verb string, allowed []string, pattern string) error {
-	if slices.ContainsFunc(allowed, func(wide string) bool { return event.PatternCovers(wide, pattern) }) {
+	if covers(allowed, pattern) {
 		return nil
 	}
 	return fmt.Errorf("%w: %q may not %s %q, only %q", ErrDenied, g.Name, verb, pattern, allowed)

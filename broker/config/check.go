@@ -62,6 +62,8 @@ func (c *Config) Check() error {
 	check.that("timing.drain", between(c.Timing.Drain, second, day))
 	check.that("timing.forget", between(c.Timing.Forget, second, day))
 	check.that("timing.idle", between(c.Timing.Idle, second, day))
+	c.checkSecurity(&check)
+	c.checkWeb(&check)
 	if check.err != nil {
 		return check.err
 	}

@@ -25,6 +25,7 @@ func Load(path string, override func(*Config)) (Config, error) {
 		if file, err = yamlfile.Load(path, &c); err != nil {
 			return c, err
 		}
+		file.Resolve(&c.TLS.Cert, &c.TLS.Key, &c.TLS.CA, &c.JWT.PublicKey)
 	}
 	fromFile := c.Check()
 	override(&c)
@@ -63,6 +64,9 @@ type Config struct {
 
 	Limits Limits `yaml:"limits"`
 	Timing Timing `yaml:"timing"`
+
+	Security `yaml:",inline"`
+	Web      `yaml:",inline"`
 }
 
 // Limits bounds every size and count. Past one, the answer is an error that names it.

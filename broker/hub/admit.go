@@ -40,7 +40,7 @@ func (p *Publisher) admit(batch *incoming, pass *pass) error {
 		if err := p.grant.CheckPublish(e.Topic); err != nil {
 			return err
 		}
-		p.topic = e.Topic
+		p.topic, p.sample = e.Topic, p.hub.samples.of(e.Topic)
 	}
 	if batch.ack == pb.Ack_ACK_DURABLE {
 		return fmt.Errorf("%w: %q is a live topic, and cannot give a durable acknowledgement", errBadRequest, e.Topic)
@@ -51,6 +51,7 @@ func (p *Publisher) admit(batch *incoming, pass *pass) error {
 	if err := p.grant.CheckEvent(&pass.reader); err != nil {
 		return err
 	}
+	p.hub.samples.offer(p.sample, e)
 	return p.account.spend(p.grant)
 }
 

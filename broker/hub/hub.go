@@ -40,6 +40,7 @@ type Hub struct {
 	repeats     routing.Repeats
 	local       localTable
 	accounts    accounts
+	samples     samples
 	moreToFlush chan struct{}
 
 	// mu guards the node and what follows. Matching runs outside it.
@@ -77,16 +78,16 @@ func New(config routing.Config, limits Limits, links Transmitter) *Hub {
 
 // Run keeps the node's time until ctx is done.
 func (h *Hub) Run(ctx context.Context) {
-	tick, age := time.NewTicker(routing.TickInterval), time.NewTicker(h.forgetAfter)
-	defer tick.Stop()
-	defer age.Stop()
+	tick, renew, age := time.Tick(routing.TickInterval), time.Tick(time.Second), time.Tick(h.forgetAfter)
 	for {
 		select {
-		case <-tick.C:
+		case <-tick:
 			h.Do(func(n *routing.Node) { n.Tick(time.Now()) })
 		case <-h.moreToFlush:
 			h.Do(func(*routing.Node) {})
-		case <-age.C:
+		case <-renew:
+			h.samples.renew()
+		case <-age:
 			h.repeats.Age()
 		case <-ctx.Done():
 			h.Do(func(*routing.Node) { h.stopped = true })

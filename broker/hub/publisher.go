@@ -26,6 +26,7 @@ type Publisher struct {
 	started        bool
 	adverts        []func()
 	topic          string // the last one that passed its checks
+	sample         *sample
 
 	// mu keeps events in order while some are sent again.
 	mu         sync.Mutex
@@ -60,6 +61,7 @@ func (p *Publisher) Close() {
 // means that the encoding is broken, and the stream should end.
 func (p *Publisher) Publish(ctx context.Context, events event.Pack, request *pb.PublishRequest) (*Reply, error) {
 	reply := newReply(request.Ack)
+	p.topic = "" // its sample may have been given up since the last batch
 	p.announce(ctx, events, request, reply)
 
 	batch := &incoming{events: events, role: routing.AsEntry, ack: request.Ack, time: time.Now()}

@@ -37,7 +37,7 @@ func (m *Manager) Connect(address string) (*Conn, error) {
 		return conn, err
 	})
 	var err error
-	c.ClientConn, err = grpc.NewClient("passthrough:///"+address, slices.Concat(wire.DialOptions(), m.options, []grpc.DialOption{dialer})...)
+	c.ClientConn, err = grpc.NewClient("passthrough:///"+address, slices.Concat(wire.DialOptions(), m.options(), []grpc.DialOption{dialer})...)
 	return c, err
 }
 

@@ -30,7 +30,7 @@ const (
 // Manager holds one broker's links.
 type Manager struct {
 	self    routing.Member
-	options []grpc.DialOption
+	options func() []grpc.DialOption
 	log     *slog.Logger
 	router  Router
 	ended   func(routing.Boot)
@@ -47,7 +47,7 @@ type Manager struct {
 }
 
 // NewManager returns a manager with no links. The options carry the broker's credentials.
-func NewManager(self routing.Member, options []grpc.DialOption, log *slog.Logger) *Manager {
+func NewManager(self routing.Member, options func() []grpc.DialOption, log *slog.Logger) *Manager {
 	return &Manager{
 		self: self, options: options, log: log, review: make(chan struct{}, 1), open: make(chan struct{}),
 		links: map[routing.Boot]*link{}, dialing: map[routing.Boot]bool{},

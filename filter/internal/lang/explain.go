@@ -27,15 +27,8 @@ func (p *Program) explain(steps []Step, n Node, depth int, r *event.Reader) []St
 	if n.isInequality() {
 		n = n.Children[0]
 	}
-	var paths []*event.Path
-	switch n.Kind {
-	case Test:
-		paths = append(paths, n.Path)
-	case Opaque:
-		paths = n.opaque.fields
-	}
 	shown := map[string]bool{}
-	for _, path := range paths {
+	for _, path := range n.ownFields() {
 		if name := path.String(); !shown[name] {
 			shown[name] = true
 			step.Fields = append(step.Fields, Field{Path: name, Value: shorten(r.Get(path).String())})

@@ -19,10 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	BrokerService_Publish_FullMethodName   = "/siftbus.v1.BrokerService/Publish"
-	BrokerService_Subscribe_FullMethodName = "/siftbus.v1.BrokerService/Subscribe"
-	BrokerService_Status_FullMethodName    = "/siftbus.v1.BrokerService/Status"
-	BrokerService_Trace_FullMethodName     = "/siftbus.v1.BrokerService/Trace"
+	BrokerService_Publish_FullMethodName           = "/siftbus.v1.BrokerService/Publish"
+	BrokerService_Subscribe_FullMethodName         = "/siftbus.v1.BrokerService/Subscribe"
+	BrokerService_Status_FullMethodName            = "/siftbus.v1.BrokerService/Status"
+	BrokerService_ListSubscriptions_FullMethodName = "/siftbus.v1.BrokerService/ListSubscriptions"
+	BrokerService_Trace_FullMethodName             = "/siftbus.v1.BrokerService/Trace"
 )
 
 // BrokerServiceClient is the client API for BrokerService service.
@@ -39,6 +40,8 @@ type BrokerServiceClient interface {
 	Subscribe(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SubscribeRequest, SubscribeResponse], error)
 	// Status describes the broker and the overlay as it sees it.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
+	// ListSubscriptions describes the subscriptions of this broker's clients.
+	ListSubscriptions(ctx context.Context, in *ListSubscriptionsRequest, opts ...grpc.CallOption) (*ListSubscriptionsResponse, error)
 	// Trace tells where an event would go, and delivers nothing.
 	Trace(ctx context.Context, in *TraceRequest, opts ...grpc.CallOption) (*TraceResponse, error)
 }
@@ -87,6 +90,16 @@ func (c *brokerServiceClient) Status(ctx context.Context, in *StatusRequest, opt
 	return out, nil
 }
 
+func (c *brokerServiceClient) ListSubscriptions(ctx context.Context, in *ListSubscriptionsRequest, opts ...grpc.CallOption) (*ListSubscriptionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSubscriptionsResponse)
+	err := c.cc.Invoke(ctx, BrokerService_ListSubscriptions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *brokerServiceClient) Trace(ctx context.Context, in *TraceRequest, opts ...grpc.CallOption) (*TraceResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(TraceResponse)
@@ -111,6 +124,8 @@ type BrokerServiceServer interface {
 	Subscribe(grpc.BidiStreamingServer[SubscribeRequest, SubscribeResponse]) error
 	// Status describes the broker and the overlay as it sees it.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
+	// ListSubscriptions describes the subscriptions of this broker's clients.
+	ListSubscriptions(context.Context, *ListSubscriptionsRequest) (*ListSubscriptionsResponse, error)
 	// Trace tells where an event would go, and delivers nothing.
 	Trace(context.Context, *TraceRequest) (*TraceResponse, error)
 	mustEmbedUnimplementedBrokerServiceServer()
@@ -131,6 +146,9 @@ func (UnimplementedBrokerServiceServer) Subscribe(grpc.BidiStreamingServer[Subsc
 }
 func (UnimplementedBrokerServiceServer) Status(context.Context, *StatusRequest) (*StatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Status not implemented")
+}
+func (UnimplementedBrokerServiceServer) ListSubscriptions(context.Context, *ListSubscriptionsRequest) (*ListSubscriptionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSubscriptions not implemented")
 }
 func (UnimplementedBrokerServiceServer) Trace(context.Context, *TraceRequest) (*TraceResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Trace not implemented")
@@ -188,6 +206,24 @@ func _BrokerService_Status_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BrokerService_ListSubscriptions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSubscriptionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BrokerServiceServer).ListSubscriptions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BrokerService_ListSubscriptions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BrokerServiceServer).ListSubscriptions(ctx, req.(*ListSubscriptionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BrokerService_Trace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TraceRequest)
 	if err := dec(in); err != nil {
@@ -216,6 +252,10 @@ var BrokerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Status",
 			Handler:    _BrokerService_Status_Handler,
+		},
+		{
+			MethodName: "ListSubscriptions",
+			Handler:    _BrokerService_ListSubscriptions_Handler,
 		},
 		{
 			MethodName: "Trace",

@@ -584,6 +584,236 @@ func (x *TraceHome) GetMatched() bool {
 	return false
 }
 
+// ListSubscriptionsRequest picks the subscriptions to list.
+type ListSubscriptionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A topic or a pattern. If empty, all.
+	Topic string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// The most to list: 1,000 if unset, and never over 10,000.
+	Limit         uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSubscriptionsRequest) Reset() {
+	*x = ListSubscriptionsRequest{}
+	mi := &file_siftbus_v1_status_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSubscriptionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSubscriptionsRequest) ProtoMessage() {}
+
+func (x *ListSubscriptionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_v1_status_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSubscriptionsRequest.ProtoReflect.Descriptor instead.
+func (*ListSubscriptionsRequest) Descriptor() ([]byte, []int) {
+	return file_siftbus_v1_status_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListSubscriptionsRequest) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *ListSubscriptionsRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+// ListSubscriptionsResponse lists first the subscriptions that have matched least.
+type ListSubscriptionsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Subscriptions []*SubscriptionInfo    `protobuf:"bytes,1,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
+	// How many there are, listed or not.
+	Total         uint64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSubscriptionsResponse) Reset() {
+	*x = ListSubscriptionsResponse{}
+	mi := &file_siftbus_v1_status_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSubscriptionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSubscriptionsResponse) ProtoMessage() {}
+
+func (x *ListSubscriptionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_v1_status_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSubscriptionsResponse.ProtoReflect.Descriptor instead.
+func (*ListSubscriptionsResponse) Descriptor() ([]byte, []int) {
+	return file_siftbus_v1_status_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListSubscriptionsResponse) GetSubscriptions() []*SubscriptionInfo {
+	if x != nil {
+		return x.Subscriptions
+	}
+	return nil
+}
+
+func (x *ListSubscriptionsResponse) GetTotal() uint64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+// SubscriptionInfo describes one subscription.
+type SubscriptionInfo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name in the client's credentials.
+	Client     string `protobuf:"bytes,1,opt,name=client,proto3" json:"client,omitempty"`
+	Connection uint64 `protobuf:"varint,2,opt,name=connection,proto3" json:"connection,omitempty"`
+	Id         uint64 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
+	Topic      string `protobuf:"bytes,4,opt,name=topic,proto3" json:"topic,omitempty"`
+	Filter     string `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	Matched    uint64 `protobuf:"varint,6,opt,name=matched,proto3" json:"matched,omitempty"`
+	Dropped    uint64 `protobuf:"varint,7,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// The filter was tried on this many recent events of its topics, from all brokers.
+	Sampled uint64 `protobuf:"varint,8,opt,name=sampled,proto3" json:"sampled,omitempty"`
+	// On how many of them its answer was unknown.
+	Unknown uint64 `protobuf:"varint,9,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	// Fields that the filter names and none of them has.
+	MissingFields []string `protobuf:"bytes,10,rep,name=missing_fields,json=missingFields,proto3" json:"missing_fields,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubscriptionInfo) Reset() {
+	*x = SubscriptionInfo{}
+	mi := &file_siftbus_v1_status_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubscriptionInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubscriptionInfo) ProtoMessage() {}
+
+func (x *SubscriptionInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_v1_status_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubscriptionInfo.ProtoReflect.Descriptor instead.
+func (*SubscriptionInfo) Descriptor() ([]byte, []int) {
+	return file_siftbus_v1_status_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SubscriptionInfo) GetClient() string {
+	if x != nil {
+		return x.Client
+	}
+	return ""
+}
+
+func (x *SubscriptionInfo) GetConnection() uint64 {
+	if x != nil {
+		return x.Connection
+	}
+	return 0
+}
+
+func (x *SubscriptionInfo) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *SubscriptionInfo) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *SubscriptionInfo) GetFilter() string {
+	if x != nil {
+		return x.Filter
+	}
+	return ""
+}
+
+func (x *SubscriptionInfo) GetMatched() uint64 {
+	if x != nil {
+		return x.Matched
+	}
+	return 0
+}
+
+func (x *SubscriptionInfo) GetDropped() uint64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *SubscriptionInfo) GetSampled() uint64 {
+	if x != nil {
+		return x.Sampled
+	}
+	return 0
+}
+
+func (x *SubscriptionInfo) GetUnknown() uint64 {
+	if x != nil {
+		return x.Unknown
+	}
+	return 0
+}
+
+func (x *SubscriptionInfo) GetMissingFields() []string {
+	if x != nil {
+		return x.MissingFields
+	}
+	return nil
+}
+
 var File_siftbus_v1_status_proto protoreflect.FileDescriptor
 
 const file_siftbus_v1_status_proto_rawDesc = "" +
@@ -636,7 +866,27 @@ const file_siftbus_v1_status_proto_rawDesc = "" +
 	"\tTraceHome\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x18\n" +
-	"\amatched\x18\x03 \x01(\bR\amatchedB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
+	"\amatched\x18\x03 \x01(\bR\amatched\"F\n" +
+	"\x18ListSubscriptionsRequest\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\"u\n" +
+	"\x19ListSubscriptionsResponse\x12B\n" +
+	"\rsubscriptions\x18\x01 \x03(\v2\x1c.siftbus.v1.SubscriptionInfoR\rsubscriptions\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\x04R\x05total\"\x97\x02\n" +
+	"\x10SubscriptionInfo\x12\x16\n" +
+	"\x06client\x18\x01 \x01(\tR\x06client\x12\x1e\n" +
+	"\n" +
+	"connection\x18\x02 \x01(\x04R\n" +
+	"connection\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05topic\x18\x04 \x01(\tR\x05topic\x12\x16\n" +
+	"\x06filter\x18\x05 \x01(\tR\x06filter\x12\x18\n" +
+	"\amatched\x18\x06 \x01(\x04R\amatched\x12\x18\n" +
+	"\adropped\x18\a \x01(\x04R\adropped\x12\x18\n" +
+	"\asampled\x18\b \x01(\x04R\asampled\x12\x18\n" +
+	"\aunknown\x18\t \x01(\x04R\aunknown\x12%\n" +
+	"\x0emissing_fields\x18\n" +
+	" \x03(\tR\rmissingFieldsB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
 
 var (
 	file_siftbus_v1_status_proto_rawDescOnce sync.Once
@@ -650,27 +900,31 @@ func file_siftbus_v1_status_proto_rawDescGZIP() []byte {
 	return file_siftbus_v1_status_proto_rawDescData
 }
 
-var file_siftbus_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_siftbus_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_siftbus_v1_status_proto_goTypes = []any{
-	(*StatusRequest)(nil),  // 0: siftbus.v1.StatusRequest
-	(*StatusResponse)(nil), // 1: siftbus.v1.StatusResponse
-	(*Member)(nil),         // 2: siftbus.v1.Member
-	(*Link)(nil),           // 3: siftbus.v1.Link
-	(*TraceRequest)(nil),   // 4: siftbus.v1.TraceRequest
-	(*TraceResponse)(nil),  // 5: siftbus.v1.TraceResponse
-	(*TraceHome)(nil),      // 6: siftbus.v1.TraceHome
-	(*Event)(nil),          // 7: siftbus.v1.Event
+	(*StatusRequest)(nil),             // 0: siftbus.v1.StatusRequest
+	(*StatusResponse)(nil),            // 1: siftbus.v1.StatusResponse
+	(*Member)(nil),                    // 2: siftbus.v1.Member
+	(*Link)(nil),                      // 3: siftbus.v1.Link
+	(*TraceRequest)(nil),              // 4: siftbus.v1.TraceRequest
+	(*TraceResponse)(nil),             // 5: siftbus.v1.TraceResponse
+	(*TraceHome)(nil),                 // 6: siftbus.v1.TraceHome
+	(*ListSubscriptionsRequest)(nil),  // 7: siftbus.v1.ListSubscriptionsRequest
+	(*ListSubscriptionsResponse)(nil), // 8: siftbus.v1.ListSubscriptionsResponse
+	(*SubscriptionInfo)(nil),          // 9: siftbus.v1.SubscriptionInfo
+	(*Event)(nil),                     // 10: siftbus.v1.Event
 }
 var file_siftbus_v1_status_proto_depIdxs = []int32{
-	2, // 0: siftbus.v1.StatusResponse.members:type_name -> siftbus.v1.Member
-	3, // 1: siftbus.v1.StatusResponse.links:type_name -> siftbus.v1.Link
-	7, // 2: siftbus.v1.TraceRequest.event:type_name -> siftbus.v1.Event
-	6, // 3: siftbus.v1.TraceResponse.homes:type_name -> siftbus.v1.TraceHome
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	2,  // 0: siftbus.v1.StatusResponse.members:type_name -> siftbus.v1.Member
+	3,  // 1: siftbus.v1.StatusResponse.links:type_name -> siftbus.v1.Link
+	10, // 2: siftbus.v1.TraceRequest.event:type_name -> siftbus.v1.Event
+	6,  // 3: siftbus.v1.TraceResponse.homes:type_name -> siftbus.v1.TraceHome
+	9,  // 4: siftbus.v1.ListSubscriptionsResponse.subscriptions:type_name -> siftbus.v1.SubscriptionInfo
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_siftbus_v1_status_proto_init() }
@@ -685,7 +939,7 @@ func file_siftbus_v1_status_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_siftbus_v1_status_proto_rawDesc), len(file_siftbus_v1_status_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

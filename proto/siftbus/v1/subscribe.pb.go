@@ -26,8 +26,8 @@ type NoticeKind int32
 
 const (
 	NoticeKind_NOTICE_KIND_UNSPECIFIED NoticeKind = 0
-	// Confirmed: every matching event published from now on is delivered. Each Subscription in a
-	// request gets this notice or a refusal. Brokers that did not answer are named.
+	// Confirmed: every matching event published from now on is delivered. Each Subscription gets
+	// this notice or a refusal, unless it is changed or ended first. Brokers that did not answer are named.
 	NoticeKind_NOTICE_KIND_SUBSCRIBED NoticeKind = 1
 	// Not taken. If it was a change, the subscription stays as it was.
 	NoticeKind_NOTICE_KIND_REFUSED NoticeKind = 2

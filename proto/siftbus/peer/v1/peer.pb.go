@@ -22,6 +22,167 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type DescribeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeRequest) Reset() {
+	*x = DescribeRequest{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeRequest) ProtoMessage() {}
+
+func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
+func (*DescribeRequest) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{0}
+}
+
+type DescribeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Status        *v1.StatusResponse     `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeResponse) Reset() {
+	*x = DescribeResponse{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeResponse) ProtoMessage() {}
+
+func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
+func (*DescribeResponse) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DescribeResponse) GetStatus() *v1.StatusResponse {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+type SampleRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SampleRequest) Reset() {
+	*x = SampleRequest{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SampleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SampleRequest) ProtoMessage() {}
+
+func (x *SampleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SampleRequest.ProtoReflect.Descriptor instead.
+func (*SampleRequest) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+}
+
+type SampleResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Encoded as in Batch.
+	Events        []byte `protobuf:"bytes,1,opt,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SampleResponse) Reset() {
+	*x = SampleResponse{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SampleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SampleResponse) ProtoMessage() {}
+
+func (x *SampleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SampleResponse.ProtoReflect.Descriptor instead.
+func (*SampleResponse) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SampleResponse) GetEvents() []byte {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 type IdentifyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -30,7 +191,7 @@ type IdentifyRequest struct {
 
 func (x *IdentifyRequest) Reset() {
 	*x = IdentifyRequest{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +203,7 @@ func (x *IdentifyRequest) String() string {
 func (*IdentifyRequest) ProtoMessage() {}
 
 func (x *IdentifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,7 +216,7 @@ func (x *IdentifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentifyRequest.ProtoReflect.Descriptor instead.
 func (*IdentifyRequest) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{0}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{4}
 }
 
 type IdentifyResponse struct {
@@ -67,7 +228,7 @@ type IdentifyResponse struct {
 
 func (x *IdentifyResponse) Reset() {
 	*x = IdentifyResponse{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -79,7 +240,7 @@ func (x *IdentifyResponse) String() string {
 func (*IdentifyResponse) ProtoMessage() {}
 
 func (x *IdentifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -92,7 +253,7 @@ func (x *IdentifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentifyResponse.ProtoReflect.Descriptor instead.
 func (*IdentifyResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *IdentifyResponse) GetMember() *Member {
@@ -111,7 +272,7 @@ type MatchRequest struct {
 
 func (x *MatchRequest) Reset() {
 	*x = MatchRequest{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -123,7 +284,7 @@ func (x *MatchRequest) String() string {
 func (*MatchRequest) ProtoMessage() {}
 
 func (x *MatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -136,7 +297,7 @@ func (x *MatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchRequest.ProtoReflect.Descriptor instead.
 func (*MatchRequest) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MatchRequest) GetEvent() *v1.Event {
@@ -155,7 +316,7 @@ type MatchResponse struct {
 
 func (x *MatchResponse) Reset() {
 	*x = MatchResponse{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -167,7 +328,7 @@ func (x *MatchResponse) String() string {
 func (*MatchResponse) ProtoMessage() {}
 
 func (x *MatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -180,7 +341,7 @@ func (x *MatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchResponse.ProtoReflect.Descriptor instead.
 func (*MatchResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{3}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MatchResponse) GetHomes() []*v1.TraceHome {
@@ -204,7 +365,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -216,7 +377,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -229,7 +390,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{4}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Frame) GetHello() *Member {
@@ -273,7 +434,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +446,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +459,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{5}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Member) GetName() string {
@@ -353,7 +514,7 @@ type Packet struct {
 
 func (x *Packet) Reset() {
 	*x = Packet{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -365,7 +526,7 @@ func (x *Packet) String() string {
 func (*Packet) ProtoMessage() {}
 
 func (x *Packet) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -378,7 +539,7 @@ func (x *Packet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Packet.ProtoReflect.Descriptor instead.
 func (*Packet) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{6}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Packet) GetStates() []*State {
@@ -460,7 +621,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +633,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +646,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *State) GetMember() *Member {
@@ -554,7 +715,7 @@ type StateLink struct {
 
 func (x *StateLink) Reset() {
 	*x = StateLink{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +727,7 @@ func (x *StateLink) String() string {
 func (*StateLink) ProtoMessage() {}
 
 func (x *StateLink) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +740,7 @@ func (x *StateLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateLink.ProtoReflect.Descriptor instead.
 func (*StateLink) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StateLink) GetPeer() uint64 {
@@ -608,7 +769,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +781,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +794,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Stamp) GetBoot() uint64 {
@@ -681,7 +842,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +854,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +867,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Batch) GetEvents() []byte {
@@ -778,7 +939,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +951,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +964,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Ack) GetLane() uint32 {
@@ -851,7 +1012,7 @@ type Skip struct {
 
 func (x *Skip) Reset() {
 	*x = Skip{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +1024,7 @@ func (x *Skip) String() string {
 func (*Skip) ProtoMessage() {}
 
 func (x *Skip) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +1037,7 @@ func (x *Skip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skip.ProtoReflect.Descriptor instead.
 func (*Skip) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Skip) GetHome() string {
@@ -908,7 +1069,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1081,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1094,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{13}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Control) GetSession() uint64 {
@@ -995,7 +1156,7 @@ type LeftOut struct {
 
 func (x *LeftOut) Reset() {
 	*x = LeftOut{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1168,7 @@ func (x *LeftOut) String() string {
 func (*LeftOut) ProtoMessage() {}
 
 func (x *LeftOut) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1181,7 @@ func (x *LeftOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftOut.ProtoReflect.Descriptor instead.
 func (*LeftOut) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LeftOut) GetSince() int64 {
@@ -1048,7 +1209,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1221,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1234,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Update) GetOp() uint32 {
@@ -1107,7 +1268,7 @@ type Filter struct {
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1280,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1293,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{16}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Filter) GetTopic() string {
@@ -1159,7 +1320,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1332,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1345,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{17}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Claim) GetNumber() uint64 {
@@ -1213,7 +1374,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1225,7 +1386,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1238,7 +1399,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{18}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Region) GetFilter() *Filter {
@@ -1280,7 +1441,7 @@ type Cells struct {
 
 func (x *Cells) Reset() {
 	*x = Cells{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1453,7 @@ func (x *Cells) String() string {
 func (*Cells) ProtoMessage() {}
 
 func (x *Cells) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1466,7 @@ func (x *Cells) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cells.ProtoReflect.Descriptor instead.
 func (*Cells) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{19}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Cells) GetField() string {
@@ -1334,6 +1495,12 @@ var File_siftbus_peer_v1_peer_proto protoreflect.FileDescriptor
 const file_siftbus_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
 	"\x1asiftbus/peer/v1/peer.proto\x12\x0fsiftbus.peer.v1\x1a\x16siftbus/v1/event.proto\x1a\x17siftbus/v1/status.proto\"\x11\n" +
+	"\x0fDescribeRequest\"F\n" +
+	"\x10DescribeResponse\x122\n" +
+	"\x06status\x18\x01 \x01(\v2\x1a.siftbus.v1.StatusResponseR\x06status\"\x0f\n" +
+	"\rSampleRequest\"(\n" +
+	"\x0eSampleResponse\x12\x16\n" +
+	"\x06events\x18\x01 \x01(\fR\x06events\"\x11\n" +
 	"\x0fIdentifyRequest\"C\n" +
 	"\x10IdentifyResponse\x12/\n" +
 	"\x06member\x18\x01 \x01(\v2\x17.siftbus.peer.v1.MemberR\x06member\"7\n" +
@@ -1427,11 +1594,13 @@ const file_siftbus_peer_v1_peer_proto_rawDesc = "" +
 	"\x05Cells\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x16\n" +
 	"\x06hashed\x18\x02 \x01(\rR\x06hashed\x12\x12\n" +
-	"\x04cuts\x18\x03 \x03(\x01R\x04cuts2\xe2\x01\n" +
+	"\x04cuts\x18\x03 \x03(\x01R\x04cuts2\xfe\x02\n" +
 	"\vPeerService\x12:\n" +
 	"\x04Link\x12\x16.siftbus.peer.v1.Frame\x1a\x16.siftbus.peer.v1.Frame(\x010\x01\x12O\n" +
 	"\bIdentify\x12 .siftbus.peer.v1.IdentifyRequest\x1a!.siftbus.peer.v1.IdentifyResponse\x12F\n" +
-	"\x05Match\x12\x1d.siftbus.peer.v1.MatchRequest\x1a\x1e.siftbus.peer.v1.MatchResponseB9Z7github.com/siftbus/siftbus/proto/siftbus/peer/v1;peerv1b\x06proto3"
+	"\x05Match\x12\x1d.siftbus.peer.v1.MatchRequest\x1a\x1e.siftbus.peer.v1.MatchResponse\x12O\n" +
+	"\bDescribe\x12 .siftbus.peer.v1.DescribeRequest\x1a!.siftbus.peer.v1.DescribeResponse\x12I\n" +
+	"\x06Sample\x12\x1e.siftbus.peer.v1.SampleRequest\x1a\x1f.siftbus.peer.v1.SampleResponseB9Z7github.com/siftbus/siftbus/proto/siftbus/peer/v1;peerv1b\x06proto3"
 
 var (
 	file_siftbus_peer_v1_peer_proto_rawDescOnce sync.Once
@@ -1445,63 +1614,73 @@ func file_siftbus_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_siftbus_peer_v1_peer_proto_rawDescData
 }
 
-var file_siftbus_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_siftbus_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_siftbus_peer_v1_peer_proto_goTypes = []any{
-	(*IdentifyRequest)(nil),  // 0: siftbus.peer.v1.IdentifyRequest
-	(*IdentifyResponse)(nil), // 1: siftbus.peer.v1.IdentifyResponse
-	(*MatchRequest)(nil),     // 2: siftbus.peer.v1.MatchRequest
-	(*MatchResponse)(nil),    // 3: siftbus.peer.v1.MatchResponse
-	(*Frame)(nil),            // 4: siftbus.peer.v1.Frame
-	(*Member)(nil),           // 5: siftbus.peer.v1.Member
-	(*Packet)(nil),           // 6: siftbus.peer.v1.Packet
-	(*State)(nil),            // 7: siftbus.peer.v1.State
-	(*StateLink)(nil),        // 8: siftbus.peer.v1.StateLink
-	(*Stamp)(nil),            // 9: siftbus.peer.v1.Stamp
-	(*Batch)(nil),            // 10: siftbus.peer.v1.Batch
-	(*Ack)(nil),              // 11: siftbus.peer.v1.Ack
-	(*Skip)(nil),             // 12: siftbus.peer.v1.Skip
-	(*Control)(nil),          // 13: siftbus.peer.v1.Control
-	(*LeftOut)(nil),          // 14: siftbus.peer.v1.LeftOut
-	(*Update)(nil),           // 15: siftbus.peer.v1.Update
-	(*Filter)(nil),           // 16: siftbus.peer.v1.Filter
-	(*Claim)(nil),            // 17: siftbus.peer.v1.Claim
-	(*Region)(nil),           // 18: siftbus.peer.v1.Region
-	(*Cells)(nil),            // 19: siftbus.peer.v1.Cells
-	(*v1.Event)(nil),         // 20: siftbus.v1.Event
-	(*v1.TraceHome)(nil),     // 21: siftbus.v1.TraceHome
+	(*DescribeRequest)(nil),   // 0: siftbus.peer.v1.DescribeRequest
+	(*DescribeResponse)(nil),  // 1: siftbus.peer.v1.DescribeResponse
+	(*SampleRequest)(nil),     // 2: siftbus.peer.v1.SampleRequest
+	(*SampleResponse)(nil),    // 3: siftbus.peer.v1.SampleResponse
+	(*IdentifyRequest)(nil),   // 4: siftbus.peer.v1.IdentifyRequest
+	(*IdentifyResponse)(nil),  // 5: siftbus.peer.v1.IdentifyResponse
+	(*MatchRequest)(nil),      // 6: siftbus.peer.v1.MatchRequest
+	(*MatchResponse)(nil),     // 7: siftbus.peer.v1.MatchResponse
+	(*Frame)(nil),             // 8: siftbus.peer.v1.Frame
+	(*Member)(nil),            // 9: siftbus.peer.v1.Member
+	(*Packet)(nil),            // 10: siftbus.peer.v1.Packet
+	(*State)(nil),             // 11: siftbus.peer.v1.State
+	(*StateLink)(nil),         // 12: siftbus.peer.v1.StateLink
+	(*Stamp)(nil),             // 13: siftbus.peer.v1.Stamp
+	(*Batch)(nil),             // 14: siftbus.peer.v1.Batch
+	(*Ack)(nil),               // 15: siftbus.peer.v1.Ack
+	(*Skip)(nil),              // 16: siftbus.peer.v1.Skip
+	(*Control)(nil),           // 17: siftbus.peer.v1.Control
+	(*LeftOut)(nil),           // 18: siftbus.peer.v1.LeftOut
+	(*Update)(nil),            // 19: siftbus.peer.v1.Update
+	(*Filter)(nil),            // 20: siftbus.peer.v1.Filter
+	(*Claim)(nil),             // 21: siftbus.peer.v1.Claim
+	(*Region)(nil),            // 22: siftbus.peer.v1.Region
+	(*Cells)(nil),             // 23: siftbus.peer.v1.Cells
+	(*v1.StatusResponse)(nil), // 24: siftbus.v1.StatusResponse
+	(*v1.Event)(nil),          // 25: siftbus.v1.Event
+	(*v1.TraceHome)(nil),      // 26: siftbus.v1.TraceHome
 }
 var file_siftbus_peer_v1_peer_proto_depIdxs = []int32{
-	5,  // 0: siftbus.peer.v1.IdentifyResponse.member:type_name -> siftbus.peer.v1.Member
-	20, // 1: siftbus.peer.v1.MatchRequest.event:type_name -> siftbus.v1.Event
-	21, // 2: siftbus.peer.v1.MatchResponse.homes:type_name -> siftbus.v1.TraceHome
-	5,  // 3: siftbus.peer.v1.Frame.hello:type_name -> siftbus.peer.v1.Member
-	6,  // 4: siftbus.peer.v1.Frame.packets:type_name -> siftbus.peer.v1.Packet
-	7,  // 5: siftbus.peer.v1.Packet.states:type_name -> siftbus.peer.v1.State
-	9,  // 6: siftbus.peer.v1.Packet.to:type_name -> siftbus.peer.v1.Stamp
-	10, // 7: siftbus.peer.v1.Packet.batch:type_name -> siftbus.peer.v1.Batch
-	13, // 8: siftbus.peer.v1.Packet.control:type_name -> siftbus.peer.v1.Control
-	11, // 9: siftbus.peer.v1.Packet.acks:type_name -> siftbus.peer.v1.Ack
-	5,  // 10: siftbus.peer.v1.State.member:type_name -> siftbus.peer.v1.Member
-	8,  // 11: siftbus.peer.v1.State.links:type_name -> siftbus.peer.v1.StateLink
-	12, // 12: siftbus.peer.v1.Ack.skipped:type_name -> siftbus.peer.v1.Skip
-	17, // 13: siftbus.peer.v1.Control.claim:type_name -> siftbus.peer.v1.Claim
-	15, // 14: siftbus.peer.v1.Control.updates:type_name -> siftbus.peer.v1.Update
-	14, // 15: siftbus.peer.v1.Control.left_out:type_name -> siftbus.peer.v1.LeftOut
-	16, // 16: siftbus.peer.v1.Update.filter:type_name -> siftbus.peer.v1.Filter
-	18, // 17: siftbus.peer.v1.Claim.regions:type_name -> siftbus.peer.v1.Region
-	16, // 18: siftbus.peer.v1.Region.filter:type_name -> siftbus.peer.v1.Filter
-	19, // 19: siftbus.peer.v1.Region.cells:type_name -> siftbus.peer.v1.Cells
-	4,  // 20: siftbus.peer.v1.PeerService.Link:input_type -> siftbus.peer.v1.Frame
-	0,  // 21: siftbus.peer.v1.PeerService.Identify:input_type -> siftbus.peer.v1.IdentifyRequest
-	2,  // 22: siftbus.peer.v1.PeerService.Match:input_type -> siftbus.peer.v1.MatchRequest
-	4,  // 23: siftbus.peer.v1.PeerService.Link:output_type -> siftbus.peer.v1.Frame
-	1,  // 24: siftbus.peer.v1.PeerService.Identify:output_type -> siftbus.peer.v1.IdentifyResponse
-	3,  // 25: siftbus.peer.v1.PeerService.Match:output_type -> siftbus.peer.v1.MatchResponse
-	23, // [23:26] is the sub-list for method output_type
-	20, // [20:23] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 0: siftbus.peer.v1.DescribeResponse.status:type_name -> siftbus.v1.StatusResponse
+	9,  // 1: siftbus.peer.v1.IdentifyResponse.member:type_name -> siftbus.peer.v1.Member
+	25, // 2: siftbus.peer.v1.MatchRequest.event:type_name -> siftbus.v1.Event
+	26, // 3: siftbus.peer.v1.MatchResponse.homes:type_name -> siftbus.v1.TraceHome
+	9,  // 4: siftbus.peer.v1.Frame.hello:type_name -> siftbus.peer.v1.Member
+	10, // 5: siftbus.peer.v1.Frame.packets:type_name -> siftbus.peer.v1.Packet
+	11, // 6: siftbus.peer.v1.Packet.states:type_name -> siftbus.peer.v1.State
+	13, // 7: siftbus.peer.v1.Packet.to:type_name -> siftbus.peer.v1.Stamp
+	14, // 8: siftbus.peer.v1.Packet.batch:type_name -> siftbus.peer.v1.Batch
+	17, // 9: siftbus.peer.v1.Packet.control:type_name -> siftbus.peer.v1.Control
+	15, // 10: siftbus.peer.v1.Packet.acks:type_name -> siftbus.peer.v1.Ack
+	9,  // 11: siftbus.peer.v1.State.member:type_name -> siftbus.peer.v1.Member
+	12, // 12: siftbus.peer.v1.State.links:type_name -> siftbus.peer.v1.StateLink
+	16, // 13: siftbus.peer.v1.Ack.skipped:type_name -> siftbus.peer.v1.Skip
+	21, // 14: siftbus.peer.v1.Control.claim:type_name -> siftbus.peer.v1.Claim
+	19, // 15: siftbus.peer.v1.Control.updates:type_name -> siftbus.peer.v1.Update
+	18, // 16: siftbus.peer.v1.Control.left_out:type_name -> siftbus.peer.v1.LeftOut
+	20, // 17: siftbus.peer.v1.Update.filter:type_name -> siftbus.peer.v1.Filter
+	22, // 18: siftbus.peer.v1.Claim.regions:type_name -> siftbus.peer.v1.Region
+	20, // 19: siftbus.peer.v1.Region.filter:type_name -> siftbus.peer.v1.Filter
+	23, // 20: siftbus.peer.v1.Region.cells:type_name -> siftbus.peer.v1.Cells
+	8,  // 21: siftbus.peer.v1.PeerService.Link:input_type -> siftbus.peer.v1.Frame
+	4,  // 22: siftbus.peer.v1.PeerService.Identify:input_type -> siftbus.peer.v1.IdentifyRequest
+	6,  // 23: siftbus.peer.v1.PeerService.Match:input_type -> siftbus.peer.v1.MatchRequest
+	0,  // 24: siftbus.peer.v1.PeerService.Describe:input_type -> siftbus.peer.v1.DescribeRequest
+	2,  // 25: siftbus.peer.v1.PeerService.Sample:input_type -> siftbus.peer.v1.SampleRequest
+	8,  // 26: siftbus.peer.v1.PeerService.Link:output_type -> siftbus.peer.v1.Frame
+	5,  // 27: siftbus.peer.v1.PeerService.Identify:output_type -> siftbus.peer.v1.IdentifyResponse
+	7,  // 28: siftbus.peer.v1.PeerService.Match:output_type -> siftbus.peer.v1.MatchResponse
+	1,  // 29: siftbus.peer.v1.PeerService.Describe:output_type -> siftbus.peer.v1.DescribeResponse
+	3,  // 30: siftbus.peer.v1.PeerService.Sample:output_type -> siftbus.peer.v1.SampleResponse
+	26, // [26:31] is the sub-list for method output_type
+	21, // [21:26] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_siftbus_peer_v1_peer_proto_init() }
@@ -1515,7 +1694,7 @@ func file_siftbus_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_siftbus_peer_v1_peer_proto_rawDesc), len(file_siftbus_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

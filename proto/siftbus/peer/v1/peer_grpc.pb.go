@@ -22,6 +22,8 @@ const (
 	PeerService_Link_FullMethodName     = "/siftbus.peer.v1.PeerService/Link"
 	PeerService_Identify_FullMethodName = "/siftbus.peer.v1.PeerService/Identify"
 	PeerService_Match_FullMethodName    = "/siftbus.peer.v1.PeerService/Match"
+	PeerService_Describe_FullMethodName = "/siftbus.peer.v1.PeerService/Describe"
+	PeerService_Sample_FullMethodName   = "/siftbus.peer.v1.PeerService/Sample"
 )
 
 // PeerServiceClient is the client API for PeerService service.
@@ -40,6 +42,10 @@ type PeerServiceClient interface {
 	Identify(ctx context.Context, in *IdentifyRequest, opts ...grpc.CallOption) (*IdentifyResponse, error)
 	// Match tells which homes this broker, as the matcher, would send an event to.
 	Match(ctx context.Context, in *MatchRequest, opts ...grpc.CallOption) (*MatchResponse, error)
+	// Describe is this broker's status, for a picture of the whole overlay.
+	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
+	// Sample returns some recent events that entered here, to try filters on.
+	Sample(ctx context.Context, in *SampleRequest, opts ...grpc.CallOption) (*SampleResponse, error)
 }
 
 type peerServiceClient struct {
@@ -83,6 +89,26 @@ func (c *peerServiceClient) Match(ctx context.Context, in *MatchRequest, opts ..
 	return out, nil
 }
 
+func (c *peerServiceClient) Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeResponse)
+	err := c.cc.Invoke(ctx, PeerService_Describe_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerServiceClient) Sample(ctx context.Context, in *SampleRequest, opts ...grpc.CallOption) (*SampleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SampleResponse)
+	err := c.cc.Invoke(ctx, PeerService_Sample_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServiceServer is the server API for PeerService service.
 // All implementations must embed UnimplementedPeerServiceServer
 // for forward compatibility.
@@ -99,6 +125,10 @@ type PeerServiceServer interface {
 	Identify(context.Context, *IdentifyRequest) (*IdentifyResponse, error)
 	// Match tells which homes this broker, as the matcher, would send an event to.
 	Match(context.Context, *MatchRequest) (*MatchResponse, error)
+	// Describe is this broker's status, for a picture of the whole overlay.
+	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
+	// Sample returns some recent events that entered here, to try filters on.
+	Sample(context.Context, *SampleRequest) (*SampleResponse, error)
 	mustEmbedUnimplementedPeerServiceServer()
 }
 
@@ -117,6 +147,12 @@ func (UnimplementedPeerServiceServer) Identify(context.Context, *IdentifyRequest
 }
 func (UnimplementedPeerServiceServer) Match(context.Context, *MatchRequest) (*MatchResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Match not implemented")
+}
+func (UnimplementedPeerServiceServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
+}
+func (UnimplementedPeerServiceServer) Sample(context.Context, *SampleRequest) (*SampleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Sample not implemented")
 }
 func (UnimplementedPeerServiceServer) mustEmbedUnimplementedPeerServiceServer() {}
 func (UnimplementedPeerServiceServer) testEmbeddedByValue()                     {}
@@ -182,6 +218,42 @@ func _PeerService_Match_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PeerService_Describe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Describe(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Describe_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Describe(ctx, req.(*DescribeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PeerService_Sample_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SampleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Sample(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Sample_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Sample(ctx, req.(*SampleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PeerService_ServiceDesc is the grpc.ServiceDesc for PeerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -196,6 +268,14 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Match",
 			Handler:    _PeerService_Match_Handler,
+		},
+		{
+			MethodName: "Describe",
+			Handler:    _PeerService_Describe_Handler,
+		},
+		{
+			MethodName: "Sample",
+			Handler:    _PeerService_Sample_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
