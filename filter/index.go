@@ -127,6 +127,9 @@ func (l *leaf[V]) appendMatches(dst []V, p *probe) []V {
 		for _, run := range runs {
 			left &^= atomic.LoadUint64(&words[run])
 		}
+		for next := left; next != 0; next &= next - 1 {
+			l.items[word*64+bits.TrailingZeros64(next)].filter.rest.Load() // so that they are all fetched at once
+		}
 		for ; left != 0; left &= left - 1 {
 			if it := &l.items[word*64+bits.TrailingZeros64(left)]; p.matches(it.row) {
 				dst = append(dst, it.value)

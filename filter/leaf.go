@@ -15,6 +15,7 @@ import (
 const (
 	leafRows      = 64   // the most rows in a leaf that a fork could part well
 	broadLeafRows = 4096 // and in one of wide ranges on many fields, where sifting beats forking
+	usualColumns  = 3
 	maxColumns    = 24
 )
 
@@ -27,9 +28,22 @@ type leaf[V any] struct {
 	bits    []uint64 // a run of words for the living, then one for each slice of each column
 }
 
-func newLeaf[V any](items []item[V], room int, columns []column) *leaf[V] {
-	l := &leaf[V]{node: node{isLeaf: true}, columns: columns, items: make([]item[V], room)}
-	l.bits = make([]uint64, (1+len(columns)*columnSlices)*l.words())
+// usualLeaf is a leaf in one block with its columns and bits, which saves two trips to memory.
+type usualLeaf[V any] struct {
+	leaf    leaf[V]
+	columns [usualColumns]column
+	bits    [1 + usualColumns*columnSlices]uint64
+}
+
+func newLeaf[V any](items []item[V], room int, columns []column) (l *leaf[V]) {
+	if n := len(columns); 1 < n && n <= usualColumns && room <= 64 {
+		block := new(usualLeaf[V])
+		l = &block.leaf
+		l.columns, l.bits = append(block.columns[:0], columns...), block.bits[:]
+	} else {
+		l = &leaf[V]{columns: slices.Clone(columns), bits: make([]uint64, (1+n*columnSlices)*((room+63)/64))}
+	}
+	l.isLeaf, l.items = true, make([]item[V], room)
 	for batch := range slices.Chunk(items, 64) {
 		l.fill(batch)
 	}

@@ -106,7 +106,7 @@ func (s *survey) columns(path []step) []column {
 	worthwhile := slices.DeleteFunc(s.profiles, func(p *profile) bool {
 		return !isCommon(len(p.los), s.rows) || s.isUnanimous(p) && p.isGuarded(path)
 	})
-	columns, edges := make([]column, 0, maxColumns), make([]uint64, 0, 2*s.rows)
+	columns, edges := make([]column, 0, min(len(worthwhile)+1, maxColumns)), make([]uint64, 0, 2*s.rows)
 	for _, p := range worthwhile[:min(len(worthwhile), maxColumns-1)] {
 		if !isCommon(len(p.los)-p.equalities, len(p.los)) {
 			if columns = append(columns, hashedColumn(p.axis, 0)); len(columns) == 1 {
@@ -121,5 +121,5 @@ func (s *survey) columns(path []step) []column {
 		slices.Sort(edges)
 		columns = append(columns, orderedColumn(p.axis, slices.Compact(edges)))
 	}
-	return slices.Clone(columns)
+	return columns
 }
