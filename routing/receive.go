@@ -76,7 +76,12 @@ func (n *Node) receiveFrom(p *peer, packet *Packet, stamp Stamp) {
 	case packet.Control != nil:
 		n.receiveControl(p, packet.Control)
 	case packet.Batch != nil:
-		n.accept(p, &Inbound{Lane: packet.Lane, Batch: packet.Batch.pick(stamp.Picks), sequence: stamp.Sequence})
+		batch := packet.Batch.pick(stamp.Picks)
+		if packet.Lane == DeliverLane && n.owesUs(p) {
+			late := *batch // it may have been on its way when the matcher gave up on us
+			late.Late, batch = true, &late
+		}
+		n.accept(p, &Inbound{Lane: packet.Lane, Batch: batch, sequence: stamp.Sequence})
 		in.ackDue = ackWasDue // Done will follow, and says more
 	default:
 		n.accept(p, &Inbound{Lane: packet.Lane, sequence: stamp.Sequence, then: func() { p.markArrived(packet.Mark) }})

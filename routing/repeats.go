@@ -86,10 +86,12 @@ func (l *Ledger) Admit(origin *Origin, order, sequence uint64) Verdict {
 		// Order across schemes is not on record, and matters only if the publisher has moved on.
 		otherScheme := origin.Scheme != l.scheme || sequence <= l.fence
 		if sequence <= l.orderHighest || otherScheme && (origin.Late || sequence <= l.seen.Forgotten()) {
-			if origin.Resent && !origin.Late {
-				return Repeat // its first matcher had no filter for it, so it was not promised
+			if origin.Late {
+				return Overtaken
 			}
-			return Overtaken
+			// Whatever brought the later events was sent this one first. If it did not bring it,
+			// the subscription was not yet in force.
+			return Repeat
 		}
 	} else {
 		if origin.Scheme != l.scheme {

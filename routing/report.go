@@ -63,6 +63,13 @@ func (n *Node) Report() Report {
 	return report
 }
 
+// Knows reports whether events are sent to a run of a broker, or kept for it. Nothing can be said
+// to subscribers about one that has not been met, or has been forgotten.
+func (n *Node) Knows(boot Boot) bool {
+	m := n.members[boot]
+	return m == n.self || m != nil && m.peer != nil
+}
+
 // Policy returns the strategies in force.
 func (n *Node) Policy() Policy { return n.config.Policy }
 

@@ -10,16 +10,26 @@ import (
 func (p *process) sort(batch *routing.Batch, role routing.Role) routing.Sorted {
 	w := p.world
 	w.sorter.Begin(p.node, batch.Origin, role)
-	origin := w.sorter.Origin()
+	origin, strangers := w.sorter.Origin(), p.strangers()
 	w.read(batch, func(place int) {
-		handled := &w.record.Events[place].Handled
-		*handled = append(*handled, Handling{w.moment(), p.broker})
+		e := &w.record.Events[place]
+		e.Resent = e.Resent || role != routing.AsMatcher && len(e.Handled) > 0
+		e.Handled = append(e.Handled, Handling{w.moment(), p.broker, strangers})
 		if order, here := w.sorter.Sort(&w.reader); here {
 			w.record.Brokers[p.broker].Matched++
 			p.match(&origin, order, place, p.broker)
 		}
 	})
 	return w.sorter.End()
+}
+
+func (p *process) strangers() (brokers []int) {
+	for _, other := range p.world.running {
+		if other != nil && !other.node.Knows(p.Boot) {
+			brokers = append(brokers, other.broker)
+		}
+	}
+	return brokers
 }
 
 // read has the world's reader read each event of a batch, and gives its place in the plan.

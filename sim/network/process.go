@@ -167,6 +167,7 @@ func (p *process) drain() {
 
 func (p *process) exit() {
 	p.exited, p.paused, p.world.running[p.broker] = true, false, nil
+	p.world.record.Brokers[p.broker].Stopped = p.world.moment()
 	for _, e := range p.ends() {
 		e.close()
 	}

@@ -55,9 +55,10 @@ type LinkRecord struct {
 // BrokerRecord is one broker's work, over all its runs.
 type BrokerRecord struct {
 	Sent, Received Traffic
-	Matched        int64 // events of which it was the matcher
-	Needless       int64 // events sent to it as a home that no subscription there matched
-	Running        bool  // at the end
+	Matched        int64  // events of which it was the matcher
+	Needless       int64  // events sent to it as a home that no subscription there matched
+	Running        bool   // at the end
+	Stopped        Moment // when it last crashed or left
 	// Report is its node's at the end, with RemoteFilters and Claims. Members would take the square
 	// of the brokers, so only those that it holds to be unreachable are kept.
 	Report routing.Report
@@ -83,12 +84,14 @@ type EventRecord struct {
 	Published, Answered Moment
 	Skipped             []string   // the homes that the answer named
 	Handled             []Handling // by each entry and matcher, in order
+	Resent              bool       // by its publisher or its entry
 }
 
 // Handling is a broker's sorting an event.
 type Handling struct {
 	Moment
-	Broker int
+	Broker    int
+	Strangers []int // the running brokers that had not met it, or had forgotten it
 }
 
 // Entry is one thing that a subscriber saw.
