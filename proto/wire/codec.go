@@ -54,9 +54,9 @@ func Split(message []byte, rest proto.Message) (event.Pack, error) {
 	events := message[:0:0]
 	var others []byte
 	for unread := message; len(unread) > 0; {
-		_, _, size := protowire.ConsumeField(unread)
+		number, _, size := protowire.ConsumeField(unread)
 		switch {
-		case size < 0:
+		case size < 0, number == 1 && unread[0] != event.PackTag:
 			return nil, event.ErrMalformed
 		case unread[0] != event.PackTag:
 			others = append(others, unread[:size]...)
