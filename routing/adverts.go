@@ -28,6 +28,7 @@ type advert struct {
 	holders   int         // publishers that have announced it
 	used      atomic.Bool // set by sorters
 	lastUsed  time.Time
+	meter     meter
 }
 
 func (a *advert) touch() {

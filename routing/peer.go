@@ -15,6 +15,8 @@ type peer struct {
 	export export // our filters that it holds
 	home   *home  // its filters that we hold
 
+	charges map[uint64]charge // what those filters cost, by their ids
+
 	hasPath   bool
 	heard     time.Time // its last acknowledgement, or when we began to wait for one
 	absent    bool      // nobody waits for it
@@ -61,6 +63,7 @@ func (n *Node) addPeer(m *member) {
 	// Numbering from the clock puts a new session after any earlier one with the same broker.
 	base := uint64(max(n.now.UnixMicro(), 1))
 	p := &peer{member: m, session: session{ours: base}, hasPath: true, heard: n.now}
+	p.marksAsked, p.marksSent, p.marksArrived = base, base, base
 	for lane := range p.out {
 		p.out[lane].first = base
 	}
@@ -71,12 +74,14 @@ func (n *Node) addPeer(m *member) {
 	n.peers = append(n.peers, p)
 	n.membersChanged = true
 	n.schedule(p)
+	n.heedOwes(p, &State{})
 }
 
 func (n *Node) dropPeer(p *peer) {
 	p.dropped, p.peer = true, nil
 	n.peers = slices.DeleteFunc(n.peers, func(other *peer) bool { return other == p })
 	n.table.dropHome(p.home)
+	p.dischargeAll()
 	n.membersChanged, n.assignmentStale, n.wanted = true, true, nil
 	n.stateStale = n.stateStale || p.owed > 0
 
@@ -107,6 +112,13 @@ func (n *Node) crashed(p *peer) bool {
 }
 
 func (n *Node) owesUs(p *peer) bool { return slices.Contains(p.state.Owes, n.self.Boot) }
+
+// heedOwes warns the subscribers for as long as p says that it has a backlog for us.
+func (n *Node) heedOwes(p *peer, old *State) {
+	if n.owesUs(p) || slices.Contains(old.Owes, n.self.Boot) {
+		n.warn(p)
+	}
+}
 
 // hear notes a sign of life.
 func (n *Node) hear(p *peer) {
@@ -167,9 +179,10 @@ func (n *Node) warnOnce(p *peer) {
 	}
 }
 
-// catchUp ends the warning once everything that p kept for us has arrived.
+// catchUp ends the warning once everything that p kept for us has arrived. While p owes us
+// events, more may be joining its backlog behind any mark.
 func (n *Node) catchUp(p *peer) {
-	if !p.warned || p.absent || p.catchMark != 0 {
+	if !p.warned || p.absent || p.catchMark != 0 || n.owesUs(p) {
 		return
 	}
 	mark := p.marksAsked + 1

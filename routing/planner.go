@@ -101,7 +101,7 @@ func (n *Node) wantedRegions() (regions []Region) {
 		scope := Scope{Topics: rule.Topics, Now: n.now}
 		for _, a := range n.adverts {
 			if f := within(a.filter, rule.Topics); f != nil {
-				scope.Advertised = append(scope.Advertised, f)
+				scope.Advertised, scope.Traffic = append(scope.Advertised, f), append(scope.Traffic, a.meter.read())
 			}
 		}
 		for slot, owner := range rule.owners {

@@ -64,6 +64,7 @@ func (n *Node) receiveControl(p *peer, c *Control) {
 	}
 	if c.Updates != nil {
 		n.table.apply(p.home, c.Updates)
+		n.meterUpdates(p, c.Updates)
 		n.checkClaimed()
 	}
 	if c.AskLeftOut != 0 {
@@ -82,9 +83,12 @@ func (n *Node) startSession(p *peer, theirs uint64) {
 	if p.theirs != 0 {
 		// It had forgotten us, so its newer subscriptions are not among the filters that we hold.
 		n.table.apply(p.home, []Update{{Op: ClearFilters}})
+		p.dischargeAll()
 		n.noteMatching()
 		p.leftOut = n.lastMatched
 		p.export.restart(n)
+		// A mark that nobody asked for shows it now, not at our next event, what it has missed.
+		p.out[DeliverLane].push(item{mark: 1}, n.now)
 	}
 	p.theirs, p.claimSent, p.marksSent = theirs, 0, p.marksArrived
 	for _, lane := range []Lane{ForwardLane, DeliverLane} {
@@ -110,6 +114,7 @@ func (n *Node) checkLeftOut(p *peer, leftOut LeftOut) {
 	gap := p.notice(Gap, "broker %s published events before it had learned of this subscription")
 	gap.since, gap.until = time.Unix(0, leftOut.Since), n.now.Add(2*TickInterval-leftOut.Ago)
 	if !gap.until.Before(gap.since) {
+		n.noteHole()
 		n.host.Notify(gap)
 	}
 }

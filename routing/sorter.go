@@ -33,6 +33,7 @@ type Sorter struct {
 	rule    *dealtRule
 	regions []*heldRegion
 	adverts []*advert
+	run     eventRun
 
 	piles    []pile // by matcher
 	homes    []*home
@@ -96,7 +97,11 @@ func (s *Sorter) Begin(n *Node, origin Origin, role Role) (assignment uint64) {
 }
 
 // Origin is what the home's Repeats need for the events that are matched here.
-func (s *Sorter) Origin() Origin { return s.origin }
+func (s *Sorter) Origin() Origin {
+	origin := s.origin
+	origin.Late = origin.Late || s.table.holed.Load()
+	return origin
+}
 
 // Sort takes the next event, which r has read. If this broker is its matcher, the caller must
 // match it against its own subscribers, and admit it with the order that is returned.
@@ -136,10 +141,12 @@ func (s *Sorter) Sort(r *event.Reader) (order uint64, here bool) {
 		pile.add(e)
 	}
 	s.spared += len(s.table.homes) - picked
+	s.run.add(e, len(s.table.homes)-picked)
 	return s.origin.Order + matcher.order, true
 }
 
 func (s *Sorter) lookUp(r *event.Reader) {
+	s.meterRun()
 	topic := r.Event().Topic
 	s.topic, s.rule = topic, s.assignment.ruleFor(topic)
 	s.lookUpRegions(r)
@@ -191,6 +198,7 @@ func (p *pile) pick(h *home) int {
 // End finishes the batch.
 func (s *Sorter) End() Sorted {
 	defer s.table.mu.RUnlock()
+	s.meterRun()
 	sorted := Sorted{topics: s.unlisted, patient: s.role == AsPatientEntry, generation: s.table.generation}
 	for i, matcher := range s.assignment.matchers {
 		if s.piles[i].count > 0 {

@@ -26,6 +26,7 @@ type Strategy interface {
 type Scope struct {
 	Topics     string           // the pattern that the strategy is in charge of
 	Advertised []*filter.Filter // what is published here on those topics
+	Traffic    []Traffic        // of each of Advertised, for a strategy that is Metered
 	Owned      Bits             // the slots of its Cells that are this broker's
 	Now        time.Time
 }

@@ -47,6 +47,7 @@ func (n *Node) Subscribe(f *filter.Filter, confirmed func(Confirmation)) Interes
 func (n *Node) Unsubscribe(interest Interest) {
 	id := uint32(interest)
 	f := n.frontier.Filter(id)
+	n.meterUnsubscribe(f)
 	_, revealed := n.frontier.Remove(id)
 	for _, p := range n.peers {
 		// What the filter hid travels before its removal.
