@@ -25,12 +25,14 @@ var File_siftbus_v1_broker_proto protoreflect.FileDescriptor
 const file_siftbus_v1_broker_proto_rawDesc = "" +
 	"\n" +
 	"\x17siftbus/v1/broker.proto\x12\n" +
-	"siftbus.v1\x1a\x18siftbus/v1/publish.proto\x1a\x17siftbus/v1/status.proto\x1a\x1asiftbus/v1/subscribe.proto2\x86\x03\n" +
+	"siftbus.v1\x1a\x17siftbus/v1/groups.proto\x1a\x18siftbus/v1/publish.proto\x1a\x17siftbus/v1/status.proto\x1a\x1asiftbus/v1/subscribe.proto2\xd3\x03\n" +
 	"\rBrokerService\x12F\n" +
 	"\aPublish\x12\x1a.siftbus.v1.PublishRequest\x1a\x1b.siftbus.v1.PublishResponse(\x010\x01\x12L\n" +
 	"\tSubscribe\x12\x1c.siftbus.v1.SubscribeRequest\x1a\x1d.siftbus.v1.SubscribeResponse(\x010\x01\x12?\n" +
 	"\x06Status\x12\x19.siftbus.v1.StatusRequest\x1a\x1a.siftbus.v1.StatusResponse\x12`\n" +
-	"\x11ListSubscriptions\x12$.siftbus.v1.ListSubscriptionsRequest\x1a%.siftbus.v1.ListSubscriptionsResponse\x12<\n" +
+	"\x11ListSubscriptions\x12$.siftbus.v1.ListSubscriptionsRequest\x1a%.siftbus.v1.ListSubscriptionsResponse\x12K\n" +
+	"\n" +
+	"ListGroups\x12\x1d.siftbus.v1.ListGroupsRequest\x1a\x1e.siftbus.v1.ListGroupsResponse\x12<\n" +
 	"\x05Trace\x12\x18.siftbus.v1.TraceRequest\x1a\x19.siftbus.v1.TraceResponseB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
 
 var file_siftbus_v1_broker_proto_goTypes = []any{
@@ -38,29 +40,33 @@ var file_siftbus_v1_broker_proto_goTypes = []any{
 	(*SubscribeRequest)(nil),          // 1: siftbus.v1.SubscribeRequest
 	(*StatusRequest)(nil),             // 2: siftbus.v1.StatusRequest
 	(*ListSubscriptionsRequest)(nil),  // 3: siftbus.v1.ListSubscriptionsRequest
-	(*TraceRequest)(nil),              // 4: siftbus.v1.TraceRequest
-	(*PublishResponse)(nil),           // 5: siftbus.v1.PublishResponse
-	(*SubscribeResponse)(nil),         // 6: siftbus.v1.SubscribeResponse
-	(*StatusResponse)(nil),            // 7: siftbus.v1.StatusResponse
-	(*ListSubscriptionsResponse)(nil), // 8: siftbus.v1.ListSubscriptionsResponse
-	(*TraceResponse)(nil),             // 9: siftbus.v1.TraceResponse
+	(*ListGroupsRequest)(nil),         // 4: siftbus.v1.ListGroupsRequest
+	(*TraceRequest)(nil),              // 5: siftbus.v1.TraceRequest
+	(*PublishResponse)(nil),           // 6: siftbus.v1.PublishResponse
+	(*SubscribeResponse)(nil),         // 7: siftbus.v1.SubscribeResponse
+	(*StatusResponse)(nil),            // 8: siftbus.v1.StatusResponse
+	(*ListSubscriptionsResponse)(nil), // 9: siftbus.v1.ListSubscriptionsResponse
+	(*ListGroupsResponse)(nil),        // 10: siftbus.v1.ListGroupsResponse
+	(*TraceResponse)(nil),             // 11: siftbus.v1.TraceResponse
 }
 var file_siftbus_v1_broker_proto_depIdxs = []int32{
-	0, // 0: siftbus.v1.BrokerService.Publish:input_type -> siftbus.v1.PublishRequest
-	1, // 1: siftbus.v1.BrokerService.Subscribe:input_type -> siftbus.v1.SubscribeRequest
-	2, // 2: siftbus.v1.BrokerService.Status:input_type -> siftbus.v1.StatusRequest
-	3, // 3: siftbus.v1.BrokerService.ListSubscriptions:input_type -> siftbus.v1.ListSubscriptionsRequest
-	4, // 4: siftbus.v1.BrokerService.Trace:input_type -> siftbus.v1.TraceRequest
-	5, // 5: siftbus.v1.BrokerService.Publish:output_type -> siftbus.v1.PublishResponse
-	6, // 6: siftbus.v1.BrokerService.Subscribe:output_type -> siftbus.v1.SubscribeResponse
-	7, // 7: siftbus.v1.BrokerService.Status:output_type -> siftbus.v1.StatusResponse
-	8, // 8: siftbus.v1.BrokerService.ListSubscriptions:output_type -> siftbus.v1.ListSubscriptionsResponse
-	9, // 9: siftbus.v1.BrokerService.Trace:output_type -> siftbus.v1.TraceResponse
-	5, // [5:10] is the sub-list for method output_type
-	0, // [0:5] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0,  // 0: siftbus.v1.BrokerService.Publish:input_type -> siftbus.v1.PublishRequest
+	1,  // 1: siftbus.v1.BrokerService.Subscribe:input_type -> siftbus.v1.SubscribeRequest
+	2,  // 2: siftbus.v1.BrokerService.Status:input_type -> siftbus.v1.StatusRequest
+	3,  // 3: siftbus.v1.BrokerService.ListSubscriptions:input_type -> siftbus.v1.ListSubscriptionsRequest
+	4,  // 4: siftbus.v1.BrokerService.ListGroups:input_type -> siftbus.v1.ListGroupsRequest
+	5,  // 5: siftbus.v1.BrokerService.Trace:input_type -> siftbus.v1.TraceRequest
+	6,  // 6: siftbus.v1.BrokerService.Publish:output_type -> siftbus.v1.PublishResponse
+	7,  // 7: siftbus.v1.BrokerService.Subscribe:output_type -> siftbus.v1.SubscribeResponse
+	8,  // 8: siftbus.v1.BrokerService.Status:output_type -> siftbus.v1.StatusResponse
+	9,  // 9: siftbus.v1.BrokerService.ListSubscriptions:output_type -> siftbus.v1.ListSubscriptionsResponse
+	10, // 10: siftbus.v1.BrokerService.ListGroups:output_type -> siftbus.v1.ListGroupsResponse
+	11, // 11: siftbus.v1.BrokerService.Trace:output_type -> siftbus.v1.TraceResponse
+	6,  // [6:12] is the sub-list for method output_type
+	0,  // [0:6] is the sub-list for method input_type
+	0,  // [0:0] is the sub-list for extension type_name
+	0,  // [0:0] is the sub-list for extension extendee
+	0,  // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_siftbus_v1_broker_proto_init() }
@@ -68,6 +74,7 @@ func file_siftbus_v1_broker_proto_init() {
 	if File_siftbus_v1_broker_proto != nil {
 		return
 	}
+	file_siftbus_v1_groups_proto_init()
 	file_siftbus_v1_publish_proto_init()
 	file_siftbus_v1_status_proto_init()
 	file_siftbus_v1_subscribe_proto_init()

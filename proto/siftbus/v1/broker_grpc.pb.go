@@ -23,6 +23,7 @@ const (
 	BrokerService_Subscribe_FullMethodName         = "/siftbus.v1.BrokerService/Subscribe"
 	BrokerService_Status_FullMethodName            = "/siftbus.v1.BrokerService/Status"
 	BrokerService_ListSubscriptions_FullMethodName = "/siftbus.v1.BrokerService/ListSubscriptions"
+	BrokerService_ListGroups_FullMethodName        = "/siftbus.v1.BrokerService/ListGroups"
 	BrokerService_Trace_FullMethodName             = "/siftbus.v1.BrokerService/Trace"
 )
 
@@ -37,11 +38,14 @@ type BrokerServiceClient interface {
 	Publish(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[PublishRequest, PublishResponse], error)
 	// Subscribe carries any number of subscriptions. They last until the call is cancelled, even
 	// if the client closes its side.
+	// buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
 	Subscribe(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SubscribeRequest, SubscribeResponse], error)
 	// Status describes the broker and the overlay as it sees it.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
 	// ListSubscriptions describes the subscriptions of this broker's clients.
 	ListSubscriptions(ctx context.Context, in *ListSubscriptionsRequest, opts ...grpc.CallOption) (*ListSubscriptionsResponse, error)
+	// ListGroups describes the groups that read durable topics.
+	ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error)
 	// Trace tells where an event would go, and delivers nothing.
 	Trace(ctx context.Context, in *TraceRequest, opts ...grpc.CallOption) (*TraceResponse, error)
 }
@@ -100,6 +104,16 @@ func (c *brokerServiceClient) ListSubscriptions(ctx context.Context, in *ListSub
 	return out, nil
 }
 
+func (c *brokerServiceClient) ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListGroupsResponse)
+	err := c.cc.Invoke(ctx, BrokerService_ListGroups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *brokerServiceClient) Trace(ctx context.Context, in *TraceRequest, opts ...grpc.CallOption) (*TraceResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(TraceResponse)
@@ -121,11 +135,14 @@ type BrokerServiceServer interface {
 	Publish(grpc.BidiStreamingServer[PublishRequest, PublishResponse]) error
 	// Subscribe carries any number of subscriptions. They last until the call is cancelled, even
 	// if the client closes its side.
+	// buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
 	Subscribe(grpc.BidiStreamingServer[SubscribeRequest, SubscribeResponse]) error
 	// Status describes the broker and the overlay as it sees it.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
 	// ListSubscriptions describes the subscriptions of this broker's clients.
 	ListSubscriptions(context.Context, *ListSubscriptionsRequest) (*ListSubscriptionsResponse, error)
+	// ListGroups describes the groups that read durable topics.
+	ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error)
 	// Trace tells where an event would go, and delivers nothing.
 	Trace(context.Context, *TraceRequest) (*TraceResponse, error)
 	mustEmbedUnimplementedBrokerServiceServer()
@@ -149,6 +166,9 @@ func (UnimplementedBrokerServiceServer) Status(context.Context, *StatusRequest) 
 }
 func (UnimplementedBrokerServiceServer) ListSubscriptions(context.Context, *ListSubscriptionsRequest) (*ListSubscriptionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSubscriptions not implemented")
+}
+func (UnimplementedBrokerServiceServer) ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListGroups not implemented")
 }
 func (UnimplementedBrokerServiceServer) Trace(context.Context, *TraceRequest) (*TraceResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Trace not implemented")
@@ -224,6 +244,24 @@ func _BrokerService_ListSubscriptions_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BrokerService_ListGroups_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListGroupsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BrokerServiceServer).ListGroups(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BrokerService_ListGroups_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BrokerServiceServer).ListGroups(ctx, req.(*ListGroupsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BrokerService_Trace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TraceRequest)
 	if err := dec(in); err != nil {
@@ -256,6 +294,10 @@ var BrokerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListSubscriptions",
 			Handler:    _BrokerService_ListSubscriptions_Handler,
+		},
+		{
+			MethodName: "ListGroups",
+			Handler:    _BrokerService_ListGroups_Handler,
 		},
 		{
 			MethodName: "Trace",

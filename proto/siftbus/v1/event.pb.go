@@ -114,6 +114,9 @@ type Event struct {
 	Id string `protobuf:"bytes,9,opt,name=id,proto3" json:"id,omitempty"`
 	// Set on delivery: the subscriptions of this stream that the event matched.
 	Subscriptions []uint64 `protobuf:"varint,10,rep,packed,name=subscriptions,proto3" json:"subscriptions,omitempty"`
+	// Set on delivery from a durable topic: where Kafka keeps the event.
+	Partition     *int32 `protobuf:"varint,11,opt,name=partition,proto3,oneof" json:"partition,omitempty"`
+	Offset        *int64 `protobuf:"varint,12,opt,name=offset,proto3,oneof" json:"offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -227,6 +230,20 @@ func (x *Event) GetSubscriptions() []uint64 {
 		return x.Subscriptions
 	}
 	return nil
+}
+
+func (x *Event) GetPartition() int32 {
+	if x != nil && x.Partition != nil {
+		return *x.Partition
+	}
+	return 0
+}
+
+func (x *Event) GetOffset() int64 {
+	if x != nil && x.Offset != nil {
+		return *x.Offset
+	}
+	return 0
 }
 
 type isEvent_Body interface {
@@ -358,7 +375,7 @@ var File_siftbus_v1_event_proto protoreflect.FileDescriptor
 const file_siftbus_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"\x16siftbus/v1/event.proto\x12\n" +
-	"siftbus.v1\"\xca\x02\n" +
+	"siftbus.v1\"\xa3\x03\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x14\n" +
 	"\x04json\x18\x02 \x01(\tH\x00R\x04json\x12\x12\n" +
@@ -370,10 +387,15 @@ const file_siftbus_v1_event_proto_rawDesc = "" +
 	"\bsequence\x18\b \x01(\x04R\bsequence\x12\x0e\n" +
 	"\x02id\x18\t \x01(\tR\x02id\x12$\n" +
 	"\rsubscriptions\x18\n" +
-	" \x03(\x04R\rsubscriptionsB\x06\n" +
+	" \x03(\x04R\rsubscriptions\x12!\n" +
+	"\tpartition\x18\v \x01(\x05H\x03R\tpartition\x88\x01\x01\x12\x1b\n" +
+	"\x06offset\x18\f \x01(\x03H\x04R\x06offset\x88\x01\x01B\x06\n" +
 	"\x04bodyB\x06\n" +
 	"\x04_keyB\x11\n" +
-	"\x0f_time_unix_nano\"2\n" +
+	"\x0f_time_unix_nanoB\f\n" +
+	"\n" +
+	"_partitionB\t\n" +
+	"\a_offset\"2\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"L\n" +

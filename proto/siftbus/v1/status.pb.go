@@ -84,7 +84,9 @@ type StatusResponse struct {
 	CopiesSent   uint64 `protobuf:"varint,12,opt,name=copies_sent,json=copiesSent,proto3" json:"copies_sent,omitempty"`
 	CopiesSpared uint64 `protobuf:"varint,13,opt,name=copies_spared,json=copiesSpared,proto3" json:"copies_spared,omitempty"`
 	// Bytes waiting for subscribers and for other brokers.
-	QueuedBytes   uint64 `protobuf:"varint,14,opt,name=queued_bytes,json=queuedBytes,proto3" json:"queued_bytes,omitempty"`
+	QueuedBytes uint64 `protobuf:"varint,14,opt,name=queued_bytes,json=queuedBytes,proto3" json:"queued_bytes,omitempty"`
+	// The topics that any member lists as durable.
+	Durable       []string `protobuf:"bytes,15,rep,name=durable,proto3" json:"durable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +217,13 @@ func (x *StatusResponse) GetQueuedBytes() uint64 {
 		return x.QueuedBytes
 	}
 	return 0
+}
+
+func (x *StatusResponse) GetDurable() []string {
+	if x != nil {
+		return x.Durable
+	}
+	return nil
 }
 
 // Member is a broker of the overlay.
@@ -820,7 +829,7 @@ const file_siftbus_v1_status_proto_rawDesc = "" +
 	"\n" +
 	"\x17siftbus/v1/status.proto\x12\n" +
 	"siftbus.v1\x1a\x16siftbus/v1/event.proto\"\x0f\n" +
-	"\rStatusRequest\"\xe4\x03\n" +
+	"\rStatusRequest\"\xfe\x03\n" +
 	"\x0eStatusResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x1a\n" +
@@ -837,7 +846,8 @@ const file_siftbus_v1_status_proto_rawDesc = "" +
 	"\vcopies_sent\x18\f \x01(\x04R\n" +
 	"copiesSent\x12#\n" +
 	"\rcopies_spared\x18\r \x01(\x04R\fcopiesSpared\x12!\n" +
-	"\fqueued_bytes\x18\x0e \x01(\x04R\vqueuedBytes\"\xd6\x01\n" +
+	"\fqueued_bytes\x18\x0e \x01(\x04R\vqueuedBytes\x12\x18\n" +
+	"\adurable\x18\x0f \x03(\tR\adurable\"\xd6\x01\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x18\n" +

@@ -34,6 +34,7 @@ const (
 	// Events were or may have been lost.
 	NoticeKind_NOTICE_KIND_GAP NoticeKind = 3
 	// Events from the named broker may be missing until NOTICE_KIND_CAUGHT_UP follows.
+	// On a durable topic the name is "kafka".
 	NoticeKind_NOTICE_KIND_UNREACHABLE NoticeKind = 4
 	NoticeKind_NOTICE_KIND_CAUGHT_UP   NoticeKind = 5
 	// The named broker crashed and will not catch up. Its publishers send again what it had not
@@ -41,6 +42,11 @@ const (
 	NoticeKind_NOTICE_KIND_GONE NoticeKind = 6
 	// This broker is shutting down: subscribe elsewhere, then send finish.
 	NoticeKind_NOTICE_KIND_DRAINING NoticeKind = 7
+	// Only brings a cursor, which has moved past events that did not match.
+	NoticeKind_NOTICE_KIND_PROGRESS NoticeKind = 8
+	// A member of a group is out of it, and what it had acknowledged is committed. This answers its
+	// unsubscribe. If code is set, it was put out, or the commit failed, and message says why.
+	NoticeKind_NOTICE_KIND_LEFT NoticeKind = 9
 )
 
 // Enum value maps for NoticeKind.
@@ -54,6 +60,8 @@ var (
 		5: "NOTICE_KIND_CAUGHT_UP",
 		6: "NOTICE_KIND_GONE",
 		7: "NOTICE_KIND_DRAINING",
+		8: "NOTICE_KIND_PROGRESS",
+		9: "NOTICE_KIND_LEFT",
 	}
 	NoticeKind_value = map[string]int32{
 		"NOTICE_KIND_UNSPECIFIED": 0,
@@ -64,6 +72,8 @@ var (
 		"NOTICE_KIND_CAUGHT_UP":   5,
 		"NOTICE_KIND_GONE":        6,
 		"NOTICE_KIND_DRAINING":    7,
+		"NOTICE_KIND_PROGRESS":    8,
+		"NOTICE_KIND_LEFT":        9,
 	}
 )
 
@@ -94,9 +104,10 @@ func (NoticeKind) EnumDescriptor() ([]byte, []int) {
 	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{0}
 }
 
-// SubscribeRequest changes the subscriptions of a stream, in the order of its fields.
+// SubscribeRequest changes the subscriptions of a stream, in the order that its fields are listed.
 type SubscribeRequest struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
+	Acknowledge []*Acknowledgement     `protobuf:"bytes,4,rep,name=acknowledge,proto3" json:"acknowledge,omitempty"`
 	Subscribe   []*Subscription        `protobuf:"bytes,1,rep,name=subscribe,proto3" json:"subscribe,omitempty"`
 	Unsubscribe []uint64               `protobuf:"varint,2,rep,packed,name=unsubscribe,proto3" json:"unsubscribe,omitempty"`
 	// Asks the broker to end the stream once it has delivered everything that is on its way.
@@ -136,6 +147,13 @@ func (*SubscribeRequest) Descriptor() ([]byte, []int) {
 	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *SubscribeRequest) GetAcknowledge() []*Acknowledgement {
+	if x != nil {
+		return x.Acknowledge
+	}
+	return nil
+}
+
 func (x *SubscribeRequest) GetSubscribe() []*Subscription {
 	if x != nil {
 		return x.Subscribe
@@ -160,14 +178,27 @@ func (x *SubscribeRequest) GetFinish() bool {
 // Subscription asks for the events on a topic that match a filter.
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Chosen by the client. Using an id again changes that subscription, with no hole.
+	// Chosen by the client. Using an id again changes that subscription, with no hole. On a durable
+	// topic only the filter can change, and the subscription keeps its position.
 	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// A topic, in which * stands for one word and a final > for one or more.
 	Topic string `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
 	// Empty for every event.
 	Filter string `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
 	// A new event replaces any with the same topic and key that is still queued.
-	Latest        bool `protobuf:"varint,4,opt,name=latest,proto3" json:"latest,omitempty"`
+	// For live topics only.
+	Latest bool `protobuf:"varint,4,opt,name=latest,proto3" json:"latest,omitempty"`
+	// Where to start if neither a cursor nor the group has a position: "latest" (the default),
+	// "earliest", a time such as "2026-01-31T09:00:00Z", or a time ago such as "15m".
+	Start string `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
+	// Resume here. Any broker takes the cursor of any notice. Its form is
+	// "v1:TOPIC:TOPIC_ID:OFFSET,OFFSET,...", with the next offset to read in each partition, so a
+	// client that wants no repeats sets the entry of each event's partition to its offset plus one.
+	Cursor string `protobuf:"bytes,6,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// Share the events with the other members of this Kafka consumer group, which must all have the
+	// same topic and filter. Every event must be answered with an Acknowledgement. The next event
+	// with the same key is not sent until then.
+	Group         string `protobuf:"bytes,7,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +261,99 @@ func (x *Subscription) GetLatest() bool {
 	return false
 }
 
+func (x *Subscription) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *Subscription) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *Subscription) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+// Acknowledgement answers an event that came to a member of a group.
+type Acknowledgement struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Subscription uint64                 `protobuf:"varint,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	// As in the event.
+	Partition int32 `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	Offset    int64 `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Empty if the event was handled. Otherwise it is sent again, as is one that is not answered in
+	// time, and after some attempts it goes to the dead-letter topic with this as the reason.
+	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Acknowledgement) Reset() {
+	*x = Acknowledgement{}
+	mi := &file_siftbus_v1_subscribe_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Acknowledgement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Acknowledgement) ProtoMessage() {}
+
+func (x *Acknowledgement) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_v1_subscribe_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Acknowledgement.ProtoReflect.Descriptor instead.
+func (*Acknowledgement) Descriptor() ([]byte, []int) {
+	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Acknowledgement) GetSubscription() uint64 {
+	if x != nil {
+		return x.Subscription
+	}
+	return 0
+}
+
+func (x *Acknowledgement) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *Acknowledgement) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Acknowledgement) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 // SubscribeResponse is the next part of the stream: first its events, then its notices.
 type SubscribeResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -241,7 +365,7 @@ type SubscribeResponse struct {
 
 func (x *SubscribeResponse) Reset() {
 	*x = SubscribeResponse{}
-	mi := &file_siftbus_v1_subscribe_proto_msgTypes[2]
+	mi := &file_siftbus_v1_subscribe_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -253,7 +377,7 @@ func (x *SubscribeResponse) String() string {
 func (*SubscribeResponse) ProtoMessage() {}
 
 func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_v1_subscribe_proto_msgTypes[2]
+	mi := &file_siftbus_v1_subscribe_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -266,7 +390,7 @@ func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeResponse.ProtoReflect.Descriptor instead.
 func (*SubscribeResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{2}
+	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SubscribeResponse) GetEvents() []*Event {
@@ -296,14 +420,19 @@ type Notice struct {
 	// In a gap, how many events were lost, or 0 if that is not known.
 	Lost uint64 `protobuf:"varint,5,opt,name=lost,proto3" json:"lost,omitempty"`
 	// In a refusal, its kind.
-	Code          ErrorCode `protobuf:"varint,6,opt,name=code,proto3,enum=siftbus.v1.ErrorCode" json:"code,omitempty"`
+	Code ErrorCode `protobuf:"varint,6,opt,name=code,proto3,enum=siftbus.v1.ErrorCode" json:"code,omitempty"`
+	// On a durable topic, outside a group: the subscriptions' position at this place in the stream.
+	// It comes with the confirmation, with a gap, and as NOTICE_KIND_PROGRESS.
+	Cursor string `protobuf:"bytes,7,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// In the confirmation of a group's member: how long it may take over one event.
+	AckTimeoutMs  uint32 `protobuf:"varint,8,opt,name=ack_timeout_ms,json=ackTimeoutMs,proto3" json:"ack_timeout_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_siftbus_v1_subscribe_proto_msgTypes[3]
+	mi := &file_siftbus_v1_subscribe_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -315,7 +444,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_v1_subscribe_proto_msgTypes[3]
+	mi := &file_siftbus_v1_subscribe_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -328,7 +457,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{3}
+	return file_siftbus_v1_subscribe_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Notice) GetKind() NoticeKind {
@@ -373,31 +502,56 @@ func (x *Notice) GetCode() ErrorCode {
 	return ErrorCode_ERROR_CODE_UNSPECIFIED
 }
 
+func (x *Notice) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *Notice) GetAckTimeoutMs() uint32 {
+	if x != nil {
+		return x.AckTimeoutMs
+	}
+	return 0
+}
+
 var File_siftbus_v1_subscribe_proto protoreflect.FileDescriptor
 
 const file_siftbus_v1_subscribe_proto_rawDesc = "" +
 	"\n" +
 	"\x1asiftbus/v1/subscribe.proto\x12\n" +
-	"siftbus.v1\x1a\x16siftbus/v1/event.proto\"\x84\x01\n" +
-	"\x10SubscribeRequest\x126\n" +
+	"siftbus.v1\x1a\x16siftbus/v1/event.proto\"\xc3\x01\n" +
+	"\x10SubscribeRequest\x12=\n" +
+	"\vacknowledge\x18\x04 \x03(\v2\x1b.siftbus.v1.AcknowledgementR\vacknowledge\x126\n" +
 	"\tsubscribe\x18\x01 \x03(\v2\x18.siftbus.v1.SubscriptionR\tsubscribe\x12 \n" +
 	"\vunsubscribe\x18\x02 \x03(\x04R\vunsubscribe\x12\x16\n" +
-	"\x06finish\x18\x03 \x01(\bR\x06finish\"d\n" +
+	"\x06finish\x18\x03 \x01(\bR\x06finish\"\xa8\x01\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x16\n" +
 	"\x06filter\x18\x03 \x01(\tR\x06filter\x12\x16\n" +
-	"\x06latest\x18\x04 \x01(\bR\x06latest\"l\n" +
+	"\x06latest\x18\x04 \x01(\bR\x06latest\x12\x14\n" +
+	"\x05start\x18\x05 \x01(\tR\x05start\x12\x16\n" +
+	"\x06cursor\x18\x06 \x01(\tR\x06cursor\x12\x14\n" +
+	"\x05group\x18\a \x01(\tR\x05group\"\x85\x01\n" +
+	"\x0fAcknowledgement\x12\"\n" +
+	"\fsubscription\x18\x01 \x01(\x04R\fsubscription\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x16\n" +
+	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"l\n" +
 	"\x11SubscribeResponse\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.siftbus.v1.EventR\x06events\x12,\n" +
-	"\anotices\x18\x02 \x03(\v2\x12.siftbus.v1.NoticeR\anotices\"\xcd\x01\n" +
+	"\anotices\x18\x02 \x03(\v2\x12.siftbus.v1.NoticeR\anotices\"\x8b\x02\n" +
 	"\x06Notice\x12*\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x16.siftbus.v1.NoticeKindR\x04kind\x12$\n" +
 	"\rsubscriptions\x18\x02 \x03(\x04R\rsubscriptions\x12\x18\n" +
 	"\abrokers\x18\x03 \x03(\tR\abrokers\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x12\n" +
 	"\x04lost\x18\x05 \x01(\x04R\x04lost\x12)\n" +
-	"\x04code\x18\x06 \x01(\x0e2\x15.siftbus.v1.ErrorCodeR\x04code*\xdb\x01\n" +
+	"\x04code\x18\x06 \x01(\x0e2\x15.siftbus.v1.ErrorCodeR\x04code\x12\x16\n" +
+	"\x06cursor\x18\a \x01(\tR\x06cursor\x12$\n" +
+	"\x0eack_timeout_ms\x18\b \x01(\rR\fackTimeoutMs*\x8b\x02\n" +
 	"\n" +
 	"NoticeKind\x12\x1b\n" +
 	"\x17NOTICE_KIND_UNSPECIFIED\x10\x00\x12\x1a\n" +
@@ -407,7 +561,9 @@ const file_siftbus_v1_subscribe_proto_rawDesc = "" +
 	"\x17NOTICE_KIND_UNREACHABLE\x10\x04\x12\x19\n" +
 	"\x15NOTICE_KIND_CAUGHT_UP\x10\x05\x12\x14\n" +
 	"\x10NOTICE_KIND_GONE\x10\x06\x12\x18\n" +
-	"\x14NOTICE_KIND_DRAINING\x10\aB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
+	"\x14NOTICE_KIND_DRAINING\x10\a\x12\x18\n" +
+	"\x14NOTICE_KIND_PROGRESS\x10\b\x12\x14\n" +
+	"\x10NOTICE_KIND_LEFT\x10\tB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
 
 var (
 	file_siftbus_v1_subscribe_proto_rawDescOnce sync.Once
@@ -422,27 +578,29 @@ func file_siftbus_v1_subscribe_proto_rawDescGZIP() []byte {
 }
 
 var file_siftbus_v1_subscribe_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_siftbus_v1_subscribe_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_siftbus_v1_subscribe_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_siftbus_v1_subscribe_proto_goTypes = []any{
 	(NoticeKind)(0),           // 0: siftbus.v1.NoticeKind
 	(*SubscribeRequest)(nil),  // 1: siftbus.v1.SubscribeRequest
 	(*Subscription)(nil),      // 2: siftbus.v1.Subscription
-	(*SubscribeResponse)(nil), // 3: siftbus.v1.SubscribeResponse
-	(*Notice)(nil),            // 4: siftbus.v1.Notice
-	(*Event)(nil),             // 5: siftbus.v1.Event
-	(ErrorCode)(0),            // 6: siftbus.v1.ErrorCode
+	(*Acknowledgement)(nil),   // 3: siftbus.v1.Acknowledgement
+	(*SubscribeResponse)(nil), // 4: siftbus.v1.SubscribeResponse
+	(*Notice)(nil),            // 5: siftbus.v1.Notice
+	(*Event)(nil),             // 6: siftbus.v1.Event
+	(ErrorCode)(0),            // 7: siftbus.v1.ErrorCode
 }
 var file_siftbus_v1_subscribe_proto_depIdxs = []int32{
-	2, // 0: siftbus.v1.SubscribeRequest.subscribe:type_name -> siftbus.v1.Subscription
-	5, // 1: siftbus.v1.SubscribeResponse.events:type_name -> siftbus.v1.Event
-	4, // 2: siftbus.v1.SubscribeResponse.notices:type_name -> siftbus.v1.Notice
-	0, // 3: siftbus.v1.Notice.kind:type_name -> siftbus.v1.NoticeKind
-	6, // 4: siftbus.v1.Notice.code:type_name -> siftbus.v1.ErrorCode
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3, // 0: siftbus.v1.SubscribeRequest.acknowledge:type_name -> siftbus.v1.Acknowledgement
+	2, // 1: siftbus.v1.SubscribeRequest.subscribe:type_name -> siftbus.v1.Subscription
+	6, // 2: siftbus.v1.SubscribeResponse.events:type_name -> siftbus.v1.Event
+	5, // 3: siftbus.v1.SubscribeResponse.notices:type_name -> siftbus.v1.Notice
+	0, // 4: siftbus.v1.Notice.kind:type_name -> siftbus.v1.NoticeKind
+	7, // 5: siftbus.v1.Notice.code:type_name -> siftbus.v1.ErrorCode
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_siftbus_v1_subscribe_proto_init() }
@@ -457,7 +615,7 @@ func file_siftbus_v1_subscribe_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_siftbus_v1_subscribe_proto_rawDesc), len(file_siftbus_v1_subscribe_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,6 +22,244 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type AppendRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Encoded as in Batch.
+	Events        []byte `protobuf:"bytes,1,opt,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendRequest) Reset() {
+	*x = AppendRequest{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendRequest) ProtoMessage() {}
+
+func (x *AppendRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
+func (*AppendRequest) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *AppendRequest) GetEvents() []byte {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+type AppendResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Refused       []*v1.Refusal          `protobuf:"bytes,1,rep,name=refused,proto3" json:"refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendResponse) Reset() {
+	*x = AppendResponse{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendResponse) ProtoMessage() {}
+
+func (x *AppendResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendResponse.ProtoReflect.Descriptor instead.
+func (*AppendResponse) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AppendResponse) GetRefused() []*v1.Refusal {
+	if x != nil {
+		return x.Refused
+	}
+	return nil
+}
+
+type FollowRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first request: the client's name, and the filter of its grant.
+	Client        string               `protobuf:"bytes,1,opt,name=client,proto3" json:"client,omitempty"`
+	GrantFilter   string               `protobuf:"bytes,2,opt,name=grant_filter,json=grantFilter,proto3" json:"grant_filter,omitempty"`
+	Request       *v1.SubscribeRequest `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowRequest) Reset() {
+	*x = FollowRequest{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowRequest) ProtoMessage() {}
+
+func (x *FollowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
+func (*FollowRequest) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *FollowRequest) GetClient() string {
+	if x != nil {
+		return x.Client
+	}
+	return ""
+}
+
+func (x *FollowRequest) GetGrantFilter() string {
+	if x != nil {
+		return x.GrantFilter
+	}
+	return ""
+}
+
+func (x *FollowRequest) GetRequest() *v1.SubscribeRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+type GroupsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupsRequest) Reset() {
+	*x = GroupsRequest{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupsRequest) ProtoMessage() {}
+
+func (x *GroupsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupsRequest.ProtoReflect.Descriptor instead.
+func (*GroupsRequest) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GroupsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GroupsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Groups        []*v1.Group            `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupsResponse) Reset() {
+	*x = GroupsResponse{}
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupsResponse) ProtoMessage() {}
+
+func (x *GroupsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupsResponse.ProtoReflect.Descriptor instead.
+func (*GroupsResponse) Descriptor() ([]byte, []int) {
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GroupsResponse) GetGroups() []*v1.Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 type DescribeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -30,7 +268,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +280,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[0]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,7 +293,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{0}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{5}
 }
 
 type DescribeResponse struct {
@@ -67,7 +305,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -79,7 +317,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[1]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -92,7 +330,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{1}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DescribeResponse) GetStatus() *v1.StatusResponse {
@@ -110,7 +348,7 @@ type SampleRequest struct {
 
 func (x *SampleRequest) Reset() {
 	*x = SampleRequest{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -122,7 +360,7 @@ func (x *SampleRequest) String() string {
 func (*SampleRequest) ProtoMessage() {}
 
 func (x *SampleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[2]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -135,7 +373,7 @@ func (x *SampleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SampleRequest.ProtoReflect.Descriptor instead.
 func (*SampleRequest) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{7}
 }
 
 type SampleResponse struct {
@@ -148,7 +386,7 @@ type SampleResponse struct {
 
 func (x *SampleResponse) Reset() {
 	*x = SampleResponse{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +398,7 @@ func (x *SampleResponse) String() string {
 func (*SampleResponse) ProtoMessage() {}
 
 func (x *SampleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[3]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +411,7 @@ func (x *SampleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SampleResponse.ProtoReflect.Descriptor instead.
 func (*SampleResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{3}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SampleResponse) GetEvents() []byte {
@@ -191,7 +429,7 @@ type IdentifyRequest struct {
 
 func (x *IdentifyRequest) Reset() {
 	*x = IdentifyRequest{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -203,7 +441,7 @@ func (x *IdentifyRequest) String() string {
 func (*IdentifyRequest) ProtoMessage() {}
 
 func (x *IdentifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[4]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -216,7 +454,7 @@ func (x *IdentifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentifyRequest.ProtoReflect.Descriptor instead.
 func (*IdentifyRequest) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{4}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{9}
 }
 
 type IdentifyResponse struct {
@@ -228,7 +466,7 @@ type IdentifyResponse struct {
 
 func (x *IdentifyResponse) Reset() {
 	*x = IdentifyResponse{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -240,7 +478,7 @@ func (x *IdentifyResponse) String() string {
 func (*IdentifyResponse) ProtoMessage() {}
 
 func (x *IdentifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[5]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -253,7 +491,7 @@ func (x *IdentifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdentifyResponse.ProtoReflect.Descriptor instead.
 func (*IdentifyResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{5}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *IdentifyResponse) GetMember() *Member {
@@ -272,7 +510,7 @@ type MatchRequest struct {
 
 func (x *MatchRequest) Reset() {
 	*x = MatchRequest{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -284,7 +522,7 @@ func (x *MatchRequest) String() string {
 func (*MatchRequest) ProtoMessage() {}
 
 func (x *MatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[6]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -297,7 +535,7 @@ func (x *MatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchRequest.ProtoReflect.Descriptor instead.
 func (*MatchRequest) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{6}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *MatchRequest) GetEvent() *v1.Event {
@@ -316,7 +554,7 @@ type MatchResponse struct {
 
 func (x *MatchResponse) Reset() {
 	*x = MatchResponse{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +566,7 @@ func (x *MatchResponse) String() string {
 func (*MatchResponse) ProtoMessage() {}
 
 func (x *MatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[7]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +579,7 @@ func (x *MatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchResponse.ProtoReflect.Descriptor instead.
 func (*MatchResponse) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *MatchResponse) GetHomes() []*v1.TraceHome {
@@ -365,7 +603,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -377,7 +615,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -390,7 +628,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Frame) GetHello() *Member {
@@ -434,7 +672,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +684,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -459,7 +697,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Member) GetName() string {
@@ -514,7 +752,7 @@ type Packet struct {
 
 func (x *Packet) Reset() {
 	*x = Packet{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +764,7 @@ func (x *Packet) String() string {
 func (*Packet) ProtoMessage() {}
 
 func (x *Packet) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +777,7 @@ func (x *Packet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Packet.ProtoReflect.Descriptor instead.
 func (*Packet) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Packet) GetStates() []*State {
@@ -621,7 +859,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +871,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +884,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *State) GetMember() *Member {
@@ -715,7 +953,7 @@ type StateLink struct {
 
 func (x *StateLink) Reset() {
 	*x = StateLink{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +965,7 @@ func (x *StateLink) String() string {
 func (*StateLink) ProtoMessage() {}
 
 func (x *StateLink) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +978,7 @@ func (x *StateLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateLink.ProtoReflect.Descriptor instead.
 func (*StateLink) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StateLink) GetPeer() uint64 {
@@ -769,7 +1007,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +1019,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +1032,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{13}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Stamp) GetBoot() uint64 {
@@ -842,7 +1080,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -854,7 +1092,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -867,7 +1105,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Batch) GetEvents() []byte {
@@ -939,7 +1177,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1189,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1202,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Ack) GetLane() uint32 {
@@ -1012,7 +1250,7 @@ type Skip struct {
 
 func (x *Skip) Reset() {
 	*x = Skip{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1262,7 @@ func (x *Skip) String() string {
 func (*Skip) ProtoMessage() {}
 
 func (x *Skip) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1275,7 @@ func (x *Skip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skip.ProtoReflect.Descriptor instead.
 func (*Skip) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{16}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Skip) GetHome() string {
@@ -1069,7 +1307,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1319,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1332,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{17}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Control) GetSession() uint64 {
@@ -1156,7 +1394,7 @@ type LeftOut struct {
 
 func (x *LeftOut) Reset() {
 	*x = LeftOut{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1406,7 @@ func (x *LeftOut) String() string {
 func (*LeftOut) ProtoMessage() {}
 
 func (x *LeftOut) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1419,7 @@ func (x *LeftOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftOut.ProtoReflect.Descriptor instead.
 func (*LeftOut) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{18}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LeftOut) GetSince() int64 {
@@ -1209,7 +1447,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +1459,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +1472,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{19}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Update) GetOp() uint32 {
@@ -1268,7 +1506,7 @@ type Filter struct {
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[20]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +1518,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[20]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +1531,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{20}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Filter) GetTopic() string {
@@ -1320,7 +1558,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[21]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1570,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[21]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1583,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{21}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Claim) GetNumber() uint64 {
@@ -1374,7 +1612,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[22]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1624,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[22]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1637,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{22}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Region) GetFilter() *Filter {
@@ -1441,7 +1679,7 @@ type Cells struct {
 
 func (x *Cells) Reset() {
 	*x = Cells{}
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[23]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1691,7 @@ func (x *Cells) String() string {
 func (*Cells) ProtoMessage() {}
 
 func (x *Cells) ProtoReflect() protoreflect.Message {
-	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[23]
+	mi := &file_siftbus_peer_v1_peer_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1704,7 @@ func (x *Cells) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cells.ProtoReflect.Descriptor instead.
 func (*Cells) Descriptor() ([]byte, []int) {
-	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{23}
+	return file_siftbus_peer_v1_peer_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Cells) GetField() string {
@@ -1494,7 +1732,19 @@ var File_siftbus_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_siftbus_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x1asiftbus/peer/v1/peer.proto\x12\x0fsiftbus.peer.v1\x1a\x16siftbus/v1/event.proto\x1a\x17siftbus/v1/status.proto\"\x11\n" +
+	"\x1asiftbus/peer/v1/peer.proto\x12\x0fsiftbus.peer.v1\x1a\x16siftbus/v1/event.proto\x1a\x17siftbus/v1/groups.proto\x1a\x18siftbus/v1/publish.proto\x1a\x17siftbus/v1/status.proto\x1a\x1asiftbus/v1/subscribe.proto\"'\n" +
+	"\rAppendRequest\x12\x16\n" +
+	"\x06events\x18\x01 \x01(\fR\x06events\"?\n" +
+	"\x0eAppendResponse\x12-\n" +
+	"\arefused\x18\x01 \x03(\v2\x13.siftbus.v1.RefusalR\arefused\"\x82\x01\n" +
+	"\rFollowRequest\x12\x16\n" +
+	"\x06client\x18\x01 \x01(\tR\x06client\x12!\n" +
+	"\fgrant_filter\x18\x02 \x01(\tR\vgrantFilter\x126\n" +
+	"\arequest\x18\x03 \x01(\v2\x1c.siftbus.v1.SubscribeRequestR\arequest\"#\n" +
+	"\rGroupsRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\";\n" +
+	"\x0eGroupsResponse\x12)\n" +
+	"\x06groups\x18\x01 \x03(\v2\x11.siftbus.v1.GroupR\x06groups\"\x11\n" +
 	"\x0fDescribeRequest\"F\n" +
 	"\x10DescribeResponse\x122\n" +
 	"\x06status\x18\x01 \x01(\v2\x1a.siftbus.v1.StatusResponseR\x06status\"\x0f\n" +
@@ -1594,13 +1844,16 @@ const file_siftbus_peer_v1_peer_proto_rawDesc = "" +
 	"\x05Cells\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x16\n" +
 	"\x06hashed\x18\x02 \x01(\rR\x06hashed\x12\x12\n" +
-	"\x04cuts\x18\x03 \x03(\x01R\x04cuts2\xfe\x02\n" +
+	"\x04cuts\x18\x03 \x03(\x01R\x04cuts2\xe1\x04\n" +
 	"\vPeerService\x12:\n" +
 	"\x04Link\x12\x16.siftbus.peer.v1.Frame\x1a\x16.siftbus.peer.v1.Frame(\x010\x01\x12O\n" +
 	"\bIdentify\x12 .siftbus.peer.v1.IdentifyRequest\x1a!.siftbus.peer.v1.IdentifyResponse\x12F\n" +
 	"\x05Match\x12\x1d.siftbus.peer.v1.MatchRequest\x1a\x1e.siftbus.peer.v1.MatchResponse\x12O\n" +
 	"\bDescribe\x12 .siftbus.peer.v1.DescribeRequest\x1a!.siftbus.peer.v1.DescribeResponse\x12I\n" +
-	"\x06Sample\x12\x1e.siftbus.peer.v1.SampleRequest\x1a\x1f.siftbus.peer.v1.SampleResponseB9Z7github.com/siftbus/siftbus/proto/siftbus/peer/v1;peerv1b\x06proto3"
+	"\x06Sample\x12\x1e.siftbus.peer.v1.SampleRequest\x1a\x1f.siftbus.peer.v1.SampleResponse\x12I\n" +
+	"\x06Append\x12\x1e.siftbus.peer.v1.AppendRequest\x1a\x1f.siftbus.peer.v1.AppendResponse\x12K\n" +
+	"\x06Follow\x12\x1e.siftbus.peer.v1.FollowRequest\x1a\x1d.siftbus.v1.SubscribeResponse(\x010\x01\x12I\n" +
+	"\x06Groups\x12\x1e.siftbus.peer.v1.GroupsRequest\x1a\x1f.siftbus.peer.v1.GroupsResponseB9Z7github.com/siftbus/siftbus/proto/siftbus/peer/v1;peerv1b\x06proto3"
 
 var (
 	file_siftbus_peer_v1_peer_proto_rawDescOnce sync.Once
@@ -1614,73 +1867,91 @@ func file_siftbus_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_siftbus_peer_v1_peer_proto_rawDescData
 }
 
-var file_siftbus_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_siftbus_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_siftbus_peer_v1_peer_proto_goTypes = []any{
-	(*DescribeRequest)(nil),   // 0: siftbus.peer.v1.DescribeRequest
-	(*DescribeResponse)(nil),  // 1: siftbus.peer.v1.DescribeResponse
-	(*SampleRequest)(nil),     // 2: siftbus.peer.v1.SampleRequest
-	(*SampleResponse)(nil),    // 3: siftbus.peer.v1.SampleResponse
-	(*IdentifyRequest)(nil),   // 4: siftbus.peer.v1.IdentifyRequest
-	(*IdentifyResponse)(nil),  // 5: siftbus.peer.v1.IdentifyResponse
-	(*MatchRequest)(nil),      // 6: siftbus.peer.v1.MatchRequest
-	(*MatchResponse)(nil),     // 7: siftbus.peer.v1.MatchResponse
-	(*Frame)(nil),             // 8: siftbus.peer.v1.Frame
-	(*Member)(nil),            // 9: siftbus.peer.v1.Member
-	(*Packet)(nil),            // 10: siftbus.peer.v1.Packet
-	(*State)(nil),             // 11: siftbus.peer.v1.State
-	(*StateLink)(nil),         // 12: siftbus.peer.v1.StateLink
-	(*Stamp)(nil),             // 13: siftbus.peer.v1.Stamp
-	(*Batch)(nil),             // 14: siftbus.peer.v1.Batch
-	(*Ack)(nil),               // 15: siftbus.peer.v1.Ack
-	(*Skip)(nil),              // 16: siftbus.peer.v1.Skip
-	(*Control)(nil),           // 17: siftbus.peer.v1.Control
-	(*LeftOut)(nil),           // 18: siftbus.peer.v1.LeftOut
-	(*Update)(nil),            // 19: siftbus.peer.v1.Update
-	(*Filter)(nil),            // 20: siftbus.peer.v1.Filter
-	(*Claim)(nil),             // 21: siftbus.peer.v1.Claim
-	(*Region)(nil),            // 22: siftbus.peer.v1.Region
-	(*Cells)(nil),             // 23: siftbus.peer.v1.Cells
-	(*v1.StatusResponse)(nil), // 24: siftbus.v1.StatusResponse
-	(*v1.Event)(nil),          // 25: siftbus.v1.Event
-	(*v1.TraceHome)(nil),      // 26: siftbus.v1.TraceHome
+	(*AppendRequest)(nil),        // 0: siftbus.peer.v1.AppendRequest
+	(*AppendResponse)(nil),       // 1: siftbus.peer.v1.AppendResponse
+	(*FollowRequest)(nil),        // 2: siftbus.peer.v1.FollowRequest
+	(*GroupsRequest)(nil),        // 3: siftbus.peer.v1.GroupsRequest
+	(*GroupsResponse)(nil),       // 4: siftbus.peer.v1.GroupsResponse
+	(*DescribeRequest)(nil),      // 5: siftbus.peer.v1.DescribeRequest
+	(*DescribeResponse)(nil),     // 6: siftbus.peer.v1.DescribeResponse
+	(*SampleRequest)(nil),        // 7: siftbus.peer.v1.SampleRequest
+	(*SampleResponse)(nil),       // 8: siftbus.peer.v1.SampleResponse
+	(*IdentifyRequest)(nil),      // 9: siftbus.peer.v1.IdentifyRequest
+	(*IdentifyResponse)(nil),     // 10: siftbus.peer.v1.IdentifyResponse
+	(*MatchRequest)(nil),         // 11: siftbus.peer.v1.MatchRequest
+	(*MatchResponse)(nil),        // 12: siftbus.peer.v1.MatchResponse
+	(*Frame)(nil),                // 13: siftbus.peer.v1.Frame
+	(*Member)(nil),               // 14: siftbus.peer.v1.Member
+	(*Packet)(nil),               // 15: siftbus.peer.v1.Packet
+	(*State)(nil),                // 16: siftbus.peer.v1.State
+	(*StateLink)(nil),            // 17: siftbus.peer.v1.StateLink
+	(*Stamp)(nil),                // 18: siftbus.peer.v1.Stamp
+	(*Batch)(nil),                // 19: siftbus.peer.v1.Batch
+	(*Ack)(nil),                  // 20: siftbus.peer.v1.Ack
+	(*Skip)(nil),                 // 21: siftbus.peer.v1.Skip
+	(*Control)(nil),              // 22: siftbus.peer.v1.Control
+	(*LeftOut)(nil),              // 23: siftbus.peer.v1.LeftOut
+	(*Update)(nil),               // 24: siftbus.peer.v1.Update
+	(*Filter)(nil),               // 25: siftbus.peer.v1.Filter
+	(*Claim)(nil),                // 26: siftbus.peer.v1.Claim
+	(*Region)(nil),               // 27: siftbus.peer.v1.Region
+	(*Cells)(nil),                // 28: siftbus.peer.v1.Cells
+	(*v1.Refusal)(nil),           // 29: siftbus.v1.Refusal
+	(*v1.SubscribeRequest)(nil),  // 30: siftbus.v1.SubscribeRequest
+	(*v1.Group)(nil),             // 31: siftbus.v1.Group
+	(*v1.StatusResponse)(nil),    // 32: siftbus.v1.StatusResponse
+	(*v1.Event)(nil),             // 33: siftbus.v1.Event
+	(*v1.TraceHome)(nil),         // 34: siftbus.v1.TraceHome
+	(*v1.SubscribeResponse)(nil), // 35: siftbus.v1.SubscribeResponse
 }
 var file_siftbus_peer_v1_peer_proto_depIdxs = []int32{
-	24, // 0: siftbus.peer.v1.DescribeResponse.status:type_name -> siftbus.v1.StatusResponse
-	9,  // 1: siftbus.peer.v1.IdentifyResponse.member:type_name -> siftbus.peer.v1.Member
-	25, // 2: siftbus.peer.v1.MatchRequest.event:type_name -> siftbus.v1.Event
-	26, // 3: siftbus.peer.v1.MatchResponse.homes:type_name -> siftbus.v1.TraceHome
-	9,  // 4: siftbus.peer.v1.Frame.hello:type_name -> siftbus.peer.v1.Member
-	10, // 5: siftbus.peer.v1.Frame.packets:type_name -> siftbus.peer.v1.Packet
-	11, // 6: siftbus.peer.v1.Packet.states:type_name -> siftbus.peer.v1.State
-	13, // 7: siftbus.peer.v1.Packet.to:type_name -> siftbus.peer.v1.Stamp
-	14, // 8: siftbus.peer.v1.Packet.batch:type_name -> siftbus.peer.v1.Batch
-	17, // 9: siftbus.peer.v1.Packet.control:type_name -> siftbus.peer.v1.Control
-	15, // 10: siftbus.peer.v1.Packet.acks:type_name -> siftbus.peer.v1.Ack
-	9,  // 11: siftbus.peer.v1.State.member:type_name -> siftbus.peer.v1.Member
-	12, // 12: siftbus.peer.v1.State.links:type_name -> siftbus.peer.v1.StateLink
-	16, // 13: siftbus.peer.v1.Ack.skipped:type_name -> siftbus.peer.v1.Skip
-	21, // 14: siftbus.peer.v1.Control.claim:type_name -> siftbus.peer.v1.Claim
-	19, // 15: siftbus.peer.v1.Control.updates:type_name -> siftbus.peer.v1.Update
-	18, // 16: siftbus.peer.v1.Control.left_out:type_name -> siftbus.peer.v1.LeftOut
-	20, // 17: siftbus.peer.v1.Update.filter:type_name -> siftbus.peer.v1.Filter
-	22, // 18: siftbus.peer.v1.Claim.regions:type_name -> siftbus.peer.v1.Region
-	20, // 19: siftbus.peer.v1.Region.filter:type_name -> siftbus.peer.v1.Filter
-	23, // 20: siftbus.peer.v1.Region.cells:type_name -> siftbus.peer.v1.Cells
-	8,  // 21: siftbus.peer.v1.PeerService.Link:input_type -> siftbus.peer.v1.Frame
-	4,  // 22: siftbus.peer.v1.PeerService.Identify:input_type -> siftbus.peer.v1.IdentifyRequest
-	6,  // 23: siftbus.peer.v1.PeerService.Match:input_type -> siftbus.peer.v1.MatchRequest
-	0,  // 24: siftbus.peer.v1.PeerService.Describe:input_type -> siftbus.peer.v1.DescribeRequest
-	2,  // 25: siftbus.peer.v1.PeerService.Sample:input_type -> siftbus.peer.v1.SampleRequest
-	8,  // 26: siftbus.peer.v1.PeerService.Link:output_type -> siftbus.peer.v1.Frame
-	5,  // 27: siftbus.peer.v1.PeerService.Identify:output_type -> siftbus.peer.v1.IdentifyResponse
-	7,  // 28: siftbus.peer.v1.PeerService.Match:output_type -> siftbus.peer.v1.MatchResponse
-	1,  // 29: siftbus.peer.v1.PeerService.Describe:output_type -> siftbus.peer.v1.DescribeResponse
-	3,  // 30: siftbus.peer.v1.PeerService.Sample:output_type -> siftbus.peer.v1.SampleResponse
-	26, // [26:31] is the sub-list for method output_type
-	21, // [21:26] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	29, // 0: siftbus.peer.v1.AppendResponse.refused:type_name -> siftbus.v1.Refusal
+	30, // 1: siftbus.peer.v1.FollowRequest.request:type_name -> siftbus.v1.SubscribeRequest
+	31, // 2: siftbus.peer.v1.GroupsResponse.groups:type_name -> siftbus.v1.Group
+	32, // 3: siftbus.peer.v1.DescribeResponse.status:type_name -> siftbus.v1.StatusResponse
+	14, // 4: siftbus.peer.v1.IdentifyResponse.member:type_name -> siftbus.peer.v1.Member
+	33, // 5: siftbus.peer.v1.MatchRequest.event:type_name -> siftbus.v1.Event
+	34, // 6: siftbus.peer.v1.MatchResponse.homes:type_name -> siftbus.v1.TraceHome
+	14, // 7: siftbus.peer.v1.Frame.hello:type_name -> siftbus.peer.v1.Member
+	15, // 8: siftbus.peer.v1.Frame.packets:type_name -> siftbus.peer.v1.Packet
+	16, // 9: siftbus.peer.v1.Packet.states:type_name -> siftbus.peer.v1.State
+	18, // 10: siftbus.peer.v1.Packet.to:type_name -> siftbus.peer.v1.Stamp
+	19, // 11: siftbus.peer.v1.Packet.batch:type_name -> siftbus.peer.v1.Batch
+	22, // 12: siftbus.peer.v1.Packet.control:type_name -> siftbus.peer.v1.Control
+	20, // 13: siftbus.peer.v1.Packet.acks:type_name -> siftbus.peer.v1.Ack
+	14, // 14: siftbus.peer.v1.State.member:type_name -> siftbus.peer.v1.Member
+	17, // 15: siftbus.peer.v1.State.links:type_name -> siftbus.peer.v1.StateLink
+	21, // 16: siftbus.peer.v1.Ack.skipped:type_name -> siftbus.peer.v1.Skip
+	26, // 17: siftbus.peer.v1.Control.claim:type_name -> siftbus.peer.v1.Claim
+	24, // 18: siftbus.peer.v1.Control.updates:type_name -> siftbus.peer.v1.Update
+	23, // 19: siftbus.peer.v1.Control.left_out:type_name -> siftbus.peer.v1.LeftOut
+	25, // 20: siftbus.peer.v1.Update.filter:type_name -> siftbus.peer.v1.Filter
+	27, // 21: siftbus.peer.v1.Claim.regions:type_name -> siftbus.peer.v1.Region
+	25, // 22: siftbus.peer.v1.Region.filter:type_name -> siftbus.peer.v1.Filter
+	28, // 23: siftbus.peer.v1.Region.cells:type_name -> siftbus.peer.v1.Cells
+	13, // 24: siftbus.peer.v1.PeerService.Link:input_type -> siftbus.peer.v1.Frame
+	9,  // 25: siftbus.peer.v1.PeerService.Identify:input_type -> siftbus.peer.v1.IdentifyRequest
+	11, // 26: siftbus.peer.v1.PeerService.Match:input_type -> siftbus.peer.v1.MatchRequest
+	5,  // 27: siftbus.peer.v1.PeerService.Describe:input_type -> siftbus.peer.v1.DescribeRequest
+	7,  // 28: siftbus.peer.v1.PeerService.Sample:input_type -> siftbus.peer.v1.SampleRequest
+	0,  // 29: siftbus.peer.v1.PeerService.Append:input_type -> siftbus.peer.v1.AppendRequest
+	2,  // 30: siftbus.peer.v1.PeerService.Follow:input_type -> siftbus.peer.v1.FollowRequest
+	3,  // 31: siftbus.peer.v1.PeerService.Groups:input_type -> siftbus.peer.v1.GroupsRequest
+	13, // 32: siftbus.peer.v1.PeerService.Link:output_type -> siftbus.peer.v1.Frame
+	10, // 33: siftbus.peer.v1.PeerService.Identify:output_type -> siftbus.peer.v1.IdentifyResponse
+	12, // 34: siftbus.peer.v1.PeerService.Match:output_type -> siftbus.peer.v1.MatchResponse
+	6,  // 35: siftbus.peer.v1.PeerService.Describe:output_type -> siftbus.peer.v1.DescribeResponse
+	8,  // 36: siftbus.peer.v1.PeerService.Sample:output_type -> siftbus.peer.v1.SampleResponse
+	1,  // 37: siftbus.peer.v1.PeerService.Append:output_type -> siftbus.peer.v1.AppendResponse
+	35, // 38: siftbus.peer.v1.PeerService.Follow:output_type -> siftbus.v1.SubscribeResponse
+	4,  // 39: siftbus.peer.v1.PeerService.Groups:output_type -> siftbus.peer.v1.GroupsResponse
+	32, // [32:40] is the sub-list for method output_type
+	24, // [24:32] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_siftbus_peer_v1_peer_proto_init() }
@@ -1694,7 +1965,7 @@ func file_siftbus_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_siftbus_peer_v1_peer_proto_rawDesc), len(file_siftbus_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

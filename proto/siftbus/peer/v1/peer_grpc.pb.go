@@ -8,6 +8,7 @@ package peerv1
 
 import (
 	context "context"
+	v1 "github.com/siftbus/siftbus/proto/siftbus/v1"
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -24,6 +25,9 @@ const (
 	PeerService_Match_FullMethodName    = "/siftbus.peer.v1.PeerService/Match"
 	PeerService_Describe_FullMethodName = "/siftbus.peer.v1.PeerService/Describe"
 	PeerService_Sample_FullMethodName   = "/siftbus.peer.v1.PeerService/Sample"
+	PeerService_Append_FullMethodName   = "/siftbus.peer.v1.PeerService/Append"
+	PeerService_Follow_FullMethodName   = "/siftbus.peer.v1.PeerService/Follow"
+	PeerService_Groups_FullMethodName   = "/siftbus.peer.v1.PeerService/Groups"
 )
 
 // PeerServiceClient is the client API for PeerService service.
@@ -46,6 +50,14 @@ type PeerServiceClient interface {
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Sample returns some recent events that entered here, to try filters on.
 	Sample(ctx context.Context, in *SampleRequest, opts ...grpc.CallOption) (*SampleResponse, error)
+	// Append stores events, which the caller has checked, in their durable topics.
+	Append(ctx context.Context, in *AppendRequest, opts ...grpc.CallOption) (*AppendResponse, error)
+	// Follow carries one client's subscriptions to a durable topic.
+	// buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+	// buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+	Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FollowRequest, v1.SubscribeResponse], error)
+	// Groups describes the groups that read durable topics.
+	Groups(ctx context.Context, in *GroupsRequest, opts ...grpc.CallOption) (*GroupsResponse, error)
 }
 
 type peerServiceClient struct {
@@ -109,6 +121,39 @@ func (c *peerServiceClient) Sample(ctx context.Context, in *SampleRequest, opts 
 	return out, nil
 }
 
+func (c *peerServiceClient) Append(ctx context.Context, in *AppendRequest, opts ...grpc.CallOption) (*AppendResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AppendResponse)
+	err := c.cc.Invoke(ctx, PeerService_Append_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerServiceClient) Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FollowRequest, v1.SubscribeResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &PeerService_ServiceDesc.Streams[1], PeerService_Follow_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[FollowRequest, v1.SubscribeResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PeerService_FollowClient = grpc.BidiStreamingClient[FollowRequest, v1.SubscribeResponse]
+
+func (c *peerServiceClient) Groups(ctx context.Context, in *GroupsRequest, opts ...grpc.CallOption) (*GroupsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GroupsResponse)
+	err := c.cc.Invoke(ctx, PeerService_Groups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServiceServer is the server API for PeerService service.
 // All implementations must embed UnimplementedPeerServiceServer
 // for forward compatibility.
@@ -129,6 +174,14 @@ type PeerServiceServer interface {
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Sample returns some recent events that entered here, to try filters on.
 	Sample(context.Context, *SampleRequest) (*SampleResponse, error)
+	// Append stores events, which the caller has checked, in their durable topics.
+	Append(context.Context, *AppendRequest) (*AppendResponse, error)
+	// Follow carries one client's subscriptions to a durable topic.
+	// buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+	// buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+	Follow(grpc.BidiStreamingServer[FollowRequest, v1.SubscribeResponse]) error
+	// Groups describes the groups that read durable topics.
+	Groups(context.Context, *GroupsRequest) (*GroupsResponse, error)
 	mustEmbedUnimplementedPeerServiceServer()
 }
 
@@ -153,6 +206,15 @@ func (UnimplementedPeerServiceServer) Describe(context.Context, *DescribeRequest
 }
 func (UnimplementedPeerServiceServer) Sample(context.Context, *SampleRequest) (*SampleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Sample not implemented")
+}
+func (UnimplementedPeerServiceServer) Append(context.Context, *AppendRequest) (*AppendResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Append not implemented")
+}
+func (UnimplementedPeerServiceServer) Follow(grpc.BidiStreamingServer[FollowRequest, v1.SubscribeResponse]) error {
+	return status.Error(codes.Unimplemented, "method Follow not implemented")
+}
+func (UnimplementedPeerServiceServer) Groups(context.Context, *GroupsRequest) (*GroupsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Groups not implemented")
 }
 func (UnimplementedPeerServiceServer) mustEmbedUnimplementedPeerServiceServer() {}
 func (UnimplementedPeerServiceServer) testEmbeddedByValue()                     {}
@@ -254,6 +316,49 @@ func _PeerService_Sample_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PeerService_Append_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AppendRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Append(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Append_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Append(ctx, req.(*AppendRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PeerService_Follow_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(PeerServiceServer).Follow(&grpc.GenericServerStream[FollowRequest, v1.SubscribeResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PeerService_FollowServer = grpc.BidiStreamingServer[FollowRequest, v1.SubscribeResponse]
+
+func _PeerService_Groups_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GroupsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Groups(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Groups_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Groups(ctx, req.(*GroupsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PeerService_ServiceDesc is the grpc.ServiceDesc for PeerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -277,11 +382,25 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Sample",
 			Handler:    _PeerService_Sample_Handler,
 		},
+		{
+			MethodName: "Append",
+			Handler:    _PeerService_Append_Handler,
+		},
+		{
+			MethodName: "Groups",
+			Handler:    _PeerService_Groups_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Link",
 			Handler:       _PeerService_Link_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Follow",
+			Handler:       _PeerService_Follow_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},
