@@ -53,3 +53,16 @@ func (n *Node) shedOverTotal() {
 		}
 	}
 }
+
+// holeLasts is longer than an event stays unanswered while its homes do answer.
+const holeLasts = 3 * Patience
+
+// noteHole follows a gap in what a matcher has sent here. Events from the hole may still be sent
+// again under another scheme, where nothing shows that later ones of their cell have been
+// delivered. So for a while all are taken as Late, and none that is behind is delivered.
+func (n *Node) noteHole() {
+	if n.frontier.Cap() > 0 {
+		n.lastHole = n.now
+		n.table.holed.Store(true)
+	}
+}

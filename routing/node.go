@@ -80,6 +80,7 @@ type Node struct {
 	now         time.Time
 	stalled     time.Time // when this process last resumed after being held up
 	lastMatched time.Time
+	lastHole    time.Time
 
 	overlay
 	peers []*peer // the members that events go to
@@ -119,6 +120,7 @@ func (n *Node) Tick(now time.Time) {
 		}
 	}
 	n.now = now
+	n.table.holed.Store(now.Sub(n.lastHole) < holeLasts)
 	n.noteMatching()
 	n.settleOverlay()
 	n.expireMembers()

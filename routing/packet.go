@@ -97,7 +97,7 @@ type Origin struct {
 	Scheme    uint64 // names the way that the entry dealt events to matchers
 	Order     uint64 // events of one publisher with the same Order keep their order
 	Resent    bool   // the entry has sent these events before
-	Late      bool   // the publisher was told that this home was skipped
+	Late      bool   // the publisher may have been told that this home was skipped
 }
 
 // Batch is events of one publisher.

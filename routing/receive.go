@@ -66,6 +66,7 @@ func (n *Node) receiveFrom(p *peer, packet *Packet, stamp Stamp) {
 	ackWasDue := in.ackDue
 	next, lost := in.admit(stamp, probe)
 	if lost && packet.Lane == DeliverLane {
+		n.noteHole()
 		n.accept(p, &Inbound{Lane: DeliverLane, sequence: stamp.First - 1, then: func() {
 			n.host.Notify(p.notice(Gap, "broker %s dropped events that it had no more room to keep for this one"))
 		}})
@@ -77,8 +78,9 @@ func (n *Node) receiveFrom(p *peer, packet *Packet, stamp Stamp) {
 		n.receiveControl(p, packet.Control)
 	case packet.Batch != nil:
 		batch := packet.Batch.pick(stamp.Picks)
-		if packet.Lane == DeliverLane && n.owesUs(p) {
-			late := *batch // it may have been on its way when the matcher gave up on us
+		if packet.Lane == DeliverLane && (n.owesUs(p) || n.table.holed.Load()) {
+			// It may have been on its way when the matcher gave up on us, or belong in the hole.
+			late := *batch
 			late.Late, batch = true, &late
 		}
 		n.accept(p, &Inbound{Lane: packet.Lane, Batch: batch, sequence: stamp.Sequence})

@@ -87,6 +87,7 @@ func (l *Ledger) Admit(origin *Origin, order, sequence uint64) Verdict {
 		otherScheme := origin.Scheme != l.scheme || sequence <= l.fence
 		if sequence <= l.orderHighest || otherScheme && (origin.Late || sequence <= l.seen.Forgotten()) {
 			if origin.Late {
+				l.seen.Add(sequence) // no other copy may bring it after all
 				return Overtaken
 			}
 			// Whatever brought the later events was sent this one first. If it did not bring it,

@@ -24,8 +24,8 @@ func (n *Node) receiveStates(link Boot, states []*State) {
 				crashed.crashedAt, crashed.refused = n.now, true
 			}
 		}
-		if m.peer != nil && slices.Contains(state.Owes, n.self.Boot) && !slices.Contains(old.Owes, n.self.Boot) {
-			n.warn(m.peer)
+		if m.peer != nil {
+			n.heedOwes(m.peer, old)
 		}
 		n.learnDurable(state.Durable)
 	}

@@ -21,6 +21,7 @@ type table struct {
 	byContent  int // how many regions and advertisements depend on more than the topic
 
 	active     atomic.Bool     // a sorter has run
+	holed      atomic.Bool     // see noteHole
 	generation int             // 0 or 1
 	unsent     [2]atomic.Int64 // sorted and not yet sent, by generation
 

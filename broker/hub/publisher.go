@@ -1,12 +1,14 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/siftbus/siftbus/broker/auth"
@@ -32,6 +34,7 @@ type Publisher struct {
 	mu         sync.Mutex
 	assignment uint64
 	open       []*openTicket // under the hub's lock
+	oldestOpen atomic.Uint64 // the first event of open[0], which may yet be sent again
 }
 
 type openTicket struct {
@@ -74,8 +77,10 @@ func (p *Publisher) Publish(ctx context.Context, events event.Pack, request *pb.
 	number := request.Publisher
 	batch.first, batch.Floor = max(request.FirstSequence, 1), request.Floor
 	if number == 0 {
-		number, batch.first, batch.Floor = p.own, p.sequence+1, p.sequence
+		number, batch.first = p.own, p.sequence+1
+		batch.Floor = cmp.Or(p.oldestOpen.Load(), batch.first) - 1
 	}
+	reply.first = batch.first
 	batch.Publisher = p.scope(number)
 
 	p.mu.Lock()
@@ -129,6 +134,7 @@ func (p *Publisher) route(batch *incoming, reply *Reply) (tickets []*routing.Tic
 func (p *Publisher) send(n *routing.Node, sorted routing.Sorted, reply *Reply) *routing.Ticket {
 	open := &openTicket{reply: reply}
 	p.open, p.hub.unanswered[p] = append(p.open, open), struct{}{}
+	p.oldestOpen.Store(p.open[0].reply.first)
 	reply.hold()
 	open.Ticket = n.Send(sorted, func(skipped []string) {
 		p.forget(open)
@@ -148,6 +154,9 @@ func (p *Publisher) forget(open *openTicket) {
 	}
 	if len(p.open) == 0 {
 		delete(p.hub.unanswered, p)
+		p.oldestOpen.Store(0)
+	} else {
+		p.oldestOpen.Store(p.open[0].reply.first)
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 // Reply is the answer to one batch, which may still be on its way.
 type Reply struct {
 	response pb.PublishResponse
-	waits    bool // false if the publisher asked for no acknowledgement
+	waits    bool   // false if the publisher asked for no acknowledgement
+	first    uint64 // the number of the batch's first event
 	holds    atomic.Int32
 	done     chan struct{}
 }

@@ -96,7 +96,7 @@ type Handling struct {
 
 // Entry is one thing that a subscriber saw.
 type Entry struct {
-	Moment
+	Moment // for Unreachable and CaughtUp, when its home said so, even if it was held back by a move
 	Kind   EntryKind
 	Event  int32 // that was Delivered
 	Broker int32 // the event's matcher, the home that confirmed, or the subject of a notice; else -1

@@ -105,6 +105,7 @@ func (sub *subscription) end() {
 }
 
 func (s *subscriber) unsubscribe() {
+	s.reportLostHome()
 	s.log(Entry{Kind: Unsubscribed, Broker: -1})
 	for _, sub := range s.homes {
 		sub.process.do(sub.end)
@@ -116,6 +117,9 @@ func (s *subscriber) receive(from *subscription, entry Entry) {
 	switch {
 	case s.done || from.ended:
 	case from != s.homes[0]:
+		if entry.Kind == Unreachable || entry.Kind == CaughtUp {
+			entry.Moment = s.world.moment()
+		}
 		from.held = append(from.held, entry)
 	default:
 		s.log(entry)
@@ -127,9 +131,17 @@ func (s *subscriber) log(entry Entry) {
 		return
 	}
 	stream := &s.world.record.Streams[s.place]
-	entry.Moment = s.world.moment()
+	if !entry.Happened() {
+		entry.Moment = s.world.moment()
+	}
 	*stream = append(*stream, entry)
-	if entry.Kind == Subscribed && s.lostHome {
+	if entry.Kind == Subscribed {
+		s.reportLostHome()
+	}
+}
+
+func (s *subscriber) reportLostHome() {
+	if s.lostHome {
 		s.lostHome = false
 		s.log(Entry{Kind: HomeLost, Broker: -1})
 	}

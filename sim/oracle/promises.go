@@ -37,10 +37,12 @@ func Breaches(plan network.Plan, matches Matches, record *network.Record) (breac
 		got, latest := map[int32]bool{}, map[lane]uint64{}
 		notices := notices{warnings: map[int32]warning{}, gaps: map[int32]network.Moment{}}
 		life := lifeOf(stream)
-		began := life.confirmed
+		began, homes := life.confirmed, 0
 		for _, entry := range stream {
 			if entry.Kind != network.Delivered {
-				if notices.take(entry); entry.Kind == network.HomeLost {
+				if notices.take(entry); entry.Kind == network.Subscribed {
+					homes++
+				} else if entry.Kind == network.HomeLost {
 					began = entry.Moment
 					clear(latest) // its new home knows nothing of what the old one delivered
 				}
@@ -53,8 +55,8 @@ func Breaches(plan network.Plan, matches Matches, record *network.Record) (breac
 			case got[entry.Event]:
 				report(Repeated, entry.Event)
 			case e.Published.Turn < latest[lane]:
-				// One from before the subscription has no place in it, if it is sent again.
-				if !e.Resent || began.Before(e.Published) {
+				// One from before the subscription has no place in it, if it comes a second way.
+				if !e.Resent && homes == 1 || began.Before(e.Published) {
 					report(Reordered, entry.Event)
 				}
 			case began.Before(e.Published) && notices.saidCaughtUp(e, entry.Broker):
