@@ -1,28 +1,60 @@
 package broker
 
 import (
-	"io"
-	"log/slog"
-	"net/http"
-	"time"
+	"context"
+	"errors"
+	"sync"
+
+	"google.golang.org/grpc/status"
+
+	"github.com/siftbus/siftbus/broker/web"
+	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
 func (b *Broker) serveHTTP() {
 	if b.httpListener == nil {
 		return
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !b.clients.ready() {
-			http.Error(w, "not ready", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ready\n")
+	b.http = web.NewServer(webService{&clientService{Broker: b}}, web.Parts{
+		Config: &b.config, Hub: b.hub, Auth: &b.clientAuth, Metrics: b.metrics, TLS: b.serverTLS(), Log: b.log,
 	})
-	b.http = &http.Server{
-		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelDebug),
+	listener := b.limitConnections(b.httpListener)
+	b.running.Go(func() {
+		if b.serverTLS() != nil {
+			_ = b.http.ServeTLS(listener, "", "")
+		} else {
+			_ = b.http.Serve(listener)
+		}
+	})
+}
+
+// webService is the broker as HTTP calls it.
+type webService struct{ *clientService }
+
+func (s webService) Ready() bool { return s.clients.ready() }
+
+func (s webService) Enter(ctx context.Context, move, end func()) (leave func(), err error) {
+	if leave, err = s.clients.enter(ctx, move, end); err != nil && ctx.Err() == nil {
+		err = errors.New(status.Convert(err).Message())
 	}
-	b.running.Go(func() { _ = b.http.Serve(b.limitConnections(b.httpListener)) })
+	return leave, err
+}
+
+func (s webService) Certifies(host string) bool {
+	current := s.tls.Load()
+	return current != nil && current.Certificates[0].Leaf.VerifyHostname(host) == nil
+}
+
+func (s webService) Survey(ctx context.Context) []*pb.StatusResponse {
+	var mu sync.Mutex
+	statuses := []*pb.StatusResponse{s.Broker.Status()}
+	s.askPeers(ctx, func(ctx context.Context, peer peerv1.PeerServiceClient) {
+		if answer, err := peer.Describe(ctx, &peerv1.DescribeRequest{}); err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			statuses = append(statuses, answer.GetStatus())
+		}
+	})
+	return statuses
 }

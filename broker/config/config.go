@@ -109,6 +109,7 @@ func Default() Config {
 		Gossip:   "127.0.0.1:7401",
 		HTTP:     "127.0.0.1:7402",
 		Strategy: routing.Advertisement,
+		Web:      Web{Heartbeat: DefaultHeartbeat},
 		Limits: Limits{
 			EventSize:      1 << 20,
 			EventDepth:     event.DefaultMaxDepth,

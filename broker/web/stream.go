@@ -1,0 +1,103 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/output"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+)
+
+const eventStream = "text/event-stream"
+
+// stream writes server-sent events. All that it puts after "data: " is on one line, so no
+// publisher can forge a field.
+type stream struct {
+	w        http.ResponseWriter
+	control  *http.ResponseController
+	format   output.Format
+	resumed  bool     // the client has been connected before
+	warnings []string // about the filter
+
+	text      []byte // not yet written
+	count     uint64 // of events
+	confirmed bool
+	begun     bool
+}
+
+func (out *stream) event(e *event.Event) {
+	out.count++
+	out.id()
+	out.text = append(out.format(append(out.text, "data: "...), e), "\n\n"...)
+}
+
+// id is what a browser sends back when it reconnects.
+func (out *stream) id() {
+	out.text = append(strconv.AppendUint(append(out.text, "id: "...), out.count, 10), '\n')
+}
+
+func (out *stream) notice(n *pb.Notice) {
+	data := struct {
+		Message  string   `json:"message,omitempty"`
+		Brokers  []string `json:"brokers,omitempty"`
+		Lost     uint64   `json:"lost,omitempty"`
+		Warnings []string `json:"warnings,omitempty"`
+	}{Message: n.Message, Brokers: n.Brokers, Lost: n.Lost}
+	confirms := n.Kind == pb.NoticeKind_NOTICE_KIND_SUBSCRIBED
+	if confirms {
+		data.Warnings = out.warnings
+	}
+	out.named(strings.ToLower(strings.TrimPrefix(n.Kind.String(), "NOTICE_KIND_")), data, confirms)
+}
+
+func (out *stream) named(name string, data any, withID bool) {
+	encoded, _ := json.Marshal(data) // of strings and numbers
+	out.text = append(out.text, "event: "+name+"\n"...)
+	if withID {
+		out.id()
+	}
+	out.text = append(append(append(out.text, "data: "...), encoded...), "\n\n"...)
+}
+
+func (out *stream) comment(text string) { out.text = append(out.text, ": "+text+"\n\n"...) }
+
+// flush fails if the reader takes nothing for too long, or ctx has ended.
+func (out *stream) flush(ctx context.Context) error {
+	_ = out.control.SetWriteDeadline(time.Now().Add(stallLimit))
+	if ctx.Err() != nil { // checked second, since hurry's deadline may just have been replaced
+		return context.Cause(ctx)
+	}
+	err := out.write()
+	if err == nil {
+		_ = out.control.SetWriteDeadline(time.Time{}) // HTTP/2 would hold an idle stream to it
+	}
+	return err
+}
+
+func (out *stream) write() error {
+	if !out.begun {
+		out.begun = true
+		out.w.Header().Set("Content-Type", eventStream)
+		out.w.Header().Set("X-Accel-Buffering", "no") // nginx would hold events back
+	}
+	_, err := out.w.Write(out.text)
+	if out.text = out.text[:0]; err != nil {
+		return err
+	}
+	return out.control.Flush()
+}
+
+// hurry leaves a reader only a moment for what remains.
+func (out *stream) hurry() { _ = out.control.SetWriteDeadline(time.Now().Add(time.Second)) }
+
+// end tells the client why the stream is over, if it is still there.
+func (out *stream) end(why *failure) {
+	out.hurry()
+	out.named("end", why, false)
+	_ = out.write()
+}

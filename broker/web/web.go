@@ -1,0 +1,194 @@
+// Package web is a broker's HTTP interface: publishing by POST, subscribing by server-sent events,
+// the console, metrics and probes. Events go through the same hub, limits and grants as over gRPC.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/siftbus/siftbus/broker/auth"
+	"github.com/siftbus/siftbus/broker/config"
+	"github.com/siftbus/siftbus/broker/hub"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+)
+
+// Broker is what HTTP asks of the broker as a whole.
+type Broker interface {
+	Ready() bool
+	// Enter admits a stream, or says why the broker cannot take it now. While the broker drains,
+	// move is called when the client should go elsewhere, and end when it must.
+	Enter(ctx context.Context, move, end func()) (leave func(), err error)
+	// Certifies reports whether the broker's certificate is for a host name.
+	Certifies(host string) bool
+	// Survey returns this broker's status, and then that of each other one that answers.
+	Survey(context.Context) []*pb.StatusResponse
+	ListSubscriptions(context.Context, *pb.ListSubscriptionsRequest) (*pb.ListSubscriptionsResponse, error)
+}
+
+// Parts are the pieces of the broker that HTTP uses directly.
+type Parts struct {
+	Config  *config.Config
+	Hub     *hub.Hub
+	Auth    *auth.Authenticator
+	Metrics prometheus.Gatherer
+	TLS     *tls.Config // nil for plain HTTP
+	Log     *slog.Logger
+}
+
+type server struct {
+	Parts
+	broker  Broker
+	overlay overlayCache
+}
+
+const (
+	// stallLimit ends a request that does not arrive, and a response that is not read.
+	stallLimit = time.Minute
+	// maxHeaderBytes also bounds the URL, and so a filter.
+	maxHeaderBytes = 1 << 20
+)
+
+type connKey struct{}
+
+// NewServer returns a server that is not yet listening.
+func NewServer(broker Broker, parts Parts) *http.Server {
+	s := &server{Parts: parts, broker: broker}
+	return &http.Server{
+		Handler: s.fence(s.routes()), TLSConfig: parts.TLS, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: stallLimit, WriteTimeout: stallLimit, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(parts.Log.Handler(), slog.LevelDebug),
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, conn)
+		},
+	}
+}
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	get := func(pattern string, h handler) { mux.Handle(pattern, methods{http.MethodGet: h}.serve()) }
+	mux.Handle("/v1/topics/{topic...}", methods{
+		http.MethodGet: s.authenticated(s.subscribe), http.MethodPost: s.authenticated(s.publish),
+	}.serve())
+
+	get("/v1/overlay", s.inspecting(s.describeOverlay))
+	get("/v1/subscriptions", s.inspecting(s.listSubscriptions))
+	get("/metrics", s.inspecting(plain(promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}).ServeHTTP)))
+	if s.Config.Pprof {
+		get("/debug/pprof/", s.inspecting(plain(pprof.Index)))
+		get("/debug/pprof/profile", s.inspecting(plain(pprof.Profile)))
+		get("/debug/pprof/trace", s.inspecting(plain(pprof.Trace)))
+	}
+
+	get("/healthz", func(w http.ResponseWriter, _ *http.Request) error {
+		_, _ = io.WriteString(w, "ok\n")
+		return nil
+	})
+	get("/readyz", func(w http.ResponseWriter, _ *http.Request) error {
+		if !s.broker.Ready() {
+			return refusal(pb.ErrorCode_ERROR_CODE_UNAVAILABLE, "the broker is starting or shutting down")
+		}
+		_, _ = io.WriteString(w, "ready\n")
+		return nil
+	})
+	get("/{$}", serveConsole)
+	get("/console/{file}", serveConsole)
+	mux.Handle("/", handler(func(http.ResponseWriter, *http.Request) error { return errNotFound }))
+	return mux
+}
+
+// handler answers a request, or returns why not before it has written anything.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		f := describe(err)
+		refuse(w, r, f.status, f)
+	}
+}
+
+func plain(h http.HandlerFunc) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		h(w, r)
+		return nil
+	}
+}
+
+// methods stands in for ServeMux's own choice by method, whose refusal is not JSON.
+type methods map[string]handler
+
+func (m methods) serve() handler {
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	return func(w http.ResponseWriter, r *http.Request) error {
+		method := r.Method
+		if method == http.MethodHead {
+			method = http.MethodGet
+		}
+		if h := m[method]; h != nil {
+			return h(w, r)
+		}
+		w.Header().Set("Allow", allowed)
+		return &failure{status: http.StatusMethodNotAllowed, Code: "bad_request", Message: fmt.Sprintf("this address takes only %s", allowed)}
+	}
+}
+
+// authenticated runs next with the caller's grant in a context that ends when its token does.
+func (s *server) authenticated(next handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		authenticate, token := s.Auth.Authenticate, auth.Bearer(r.Header.Get("Authorization"))
+		if token == "" {
+			authenticate, token = s.Auth.AuthenticateFromURL, r.URL.Query().Get("token")
+		}
+		ctx, release, err := authenticate(r.Context(), token)
+		if err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			return err
+		}
+		defer release()
+		return next(w, r.WithContext(ctx))
+	}
+}
+
+func (s *server) inspecting(next handler) handler {
+	return s.authenticated(func(w http.ResponseWriter, r *http.Request) error {
+		if err := auth.GrantOf(r.Context()).CheckInspect(); err != nil {
+			return err
+		}
+		return next(w, r)
+	})
+}
+
+// enter admits a stream. Both reasons to refuse one, a full broker and a draining one, may pass.
+func (s *server) enter(ctx context.Context, move, end func()) (leave func(), err error) {
+	if leave, err = s.broker.Enter(ctx, move, end); err != nil && ctx.Err() == nil {
+		err = refusal(pb.ErrorCode_ERROR_CODE_UNAVAILABLE, err.Error())
+	}
+	return leave, err
+}
+
+// interrupt calls unblock when ctx ends. Once stop has returned it is not running and never will,
+// which matters because a ResponseWriter must not be used after its handler.
+func interrupt(ctx context.Context, unblock func()) (stop func()) {
+	done := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(done)
+		unblock()
+	})
+	return func() {
+		if !cancel() {
+			<-done
+		}
+	}
+}
