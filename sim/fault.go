@@ -1,0 +1,124 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/siftbus/siftbus/internal/yamlfile"
+	"github.com/siftbus/siftbus/sim/network"
+	"github.com/siftbus/siftbus/sim/topology"
+	"github.com/siftbus/siftbus/sim/workload"
+)
+
+// Fault is an entry of the timeline.
+type Fault struct {
+	At yamlfile.Duration `yaml:"at"` // after the events begin
+	Do string            `yaml:"do"`
+	// Brokers are names of brokers or of zones. Others is the far side of a partition, or of what
+	// heals; if empty, it is all the rest.
+	Brokers []string `yaml:"brokers"`
+	Others  []string `yaml:"others"`
+	// For, if set, is when it is undone: the broker restarts or resumes, or the lines heal.
+	For yamlfile.Duration `yaml:"for"`
+}
+
+const maxFaults = 1000
+
+// faultKinds has, for each word of a timeline, its change and the one that undoes it, if any.
+var faultKinds = map[string][]network.ChangeKind{
+	"crash":             {network.Crash, network.Start},
+	"leave":             {network.Leave, network.Start},
+	"restart":           {network.Start},
+	"pause":             {network.Pause, network.Resume},
+	"resume":            {network.Resume},
+	"cut":               {network.Cut, network.Heal},
+	"partition":         {network.Cut, network.Heal},
+	"partition-one-way": {network.CutOneWay, network.Heal},
+	"heal":              {network.Heal},
+}
+
+func (f Fault) String() string {
+	text := f.Do + " " + strings.Join(f.Brokers, ", ")
+	if len(f.Others) > 0 {
+		text += " | " + strings.Join(f.Others, ", ")
+	}
+	if f.For > 0 {
+		text += " for " + f.For.String()
+	}
+	return fmt.Sprintf("at %v: %s", f.At, text)
+}
+
+func (s Scenario) changes(g *topology.Graph, begin time.Duration) (changes []network.Change, err error) {
+	if len(s.Faults) > maxFaults {
+		return nil, wrong("faults", fmt.Errorf("over the limit of %d", maxFaults))
+	}
+	for i, f := range s.Faults {
+		key := fmt.Sprintf("faults[%d]", i)
+		change, err := f.change(g, key, s.Workload.Duration)
+		if err != nil {
+			return nil, err
+		}
+		change.At = begin + time.Duration(f.At)
+		if f.Do == "restart" {
+			changes = append(changes, network.Change{At: change.At, Kind: network.Crash, Brokers: change.Brokers})
+		}
+		if changes = append(changes, change); f.For > 0 {
+			change.At, change.Kind = change.At+time.Duration(f.For), faultKinds[f.Do][1]
+			changes = append(changes, change)
+		}
+	}
+	return changes, nil
+}
+
+func (f Fault) change(g *topology.Graph, key string, duration yamlfile.Duration) (c network.Change, err error) {
+	kinds := faultKinds[f.Do]
+	if kinds == nil {
+		known := strings.Join(slices.Sorted(maps.Keys(faultKinds)), ", ")
+		return c, wrong(key+".do", fmt.Errorf("%q is not a fault: use one of %s", f.Do, known))
+	}
+	c.Kind = kinds[0]
+	brokers, brokersErr := findBrokers(g, f.Brokers)
+	others, othersErr := findBrokers(g, f.Others)
+	c.Brokers, c.Others = brokers, others
+	err = cmp.Or(wrong(key+".brokers", brokersErr), wrong(key+".others", othersErr),
+		workload.Between(key+".at", f.At, 0, duration),
+		workload.Between(key+".for", f.For, 0, yamlfile.Duration(workload.MaxDuration)))
+	switch {
+	case err != nil:
+	case len(brokers) == 0:
+		err = wrong(key, errors.New("name its brokers"))
+	case f.For > 0 && len(kinds) == 1:
+		err = wrong(key+".for", fmt.Errorf("a %s cannot be undone", f.Do))
+	case len(others) > 0 && (c.Kind < network.Cut || f.Do == "cut"):
+		err = wrong(key+".others", fmt.Errorf("a %s has no other side: list them all under brokers", f.Do))
+	case slices.ContainsFunc(others, func(b int) bool { return slices.Contains(brokers, b) }):
+		err = wrong(key+".others", errors.New("a broker cannot be on both sides"))
+	case f.Do == "cut":
+		if _, linked := g.Link(brokers[0], brokers[len(brokers)-1]); len(brokers) != 2 || !linked {
+			return c, wrong(key+".brokers", errors.New("a cut takes the two ends of one link"))
+		}
+		c.Brokers, c.Others = brokers[:1], brokers[1:]
+	}
+	return c, err
+}
+
+func findBrokers(g *topology.Graph, names []string) (brokers []int, err error) {
+	for _, name := range names {
+		before := len(brokers)
+		for i, n := range g.Nodes {
+			if name != "" && (n.Name == name || n.Zone == name) {
+				brokers = append(brokers, i)
+			}
+		}
+		if len(brokers) == before {
+			return nil, fmt.Errorf("there is no broker %q: the names go from %q to %q", name, g.Nodes[0].Name, g.Nodes[len(g.Nodes)-1].Name)
+		}
+	}
+	slices.Sort(brokers)
+	return slices.Compact(brokers), nil
+}
