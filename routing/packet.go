@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/siftbus/siftbus/event"
@@ -98,7 +99,11 @@ type Origin struct {
 	Order     uint64 // events of one publisher with the same Order keep their order
 	Resent    bool   // the entry has sent these events before
 	Late      bool   // the publisher may have been told that this home was skipped
+
+	holed *atomic.Bool // the home's, once the events are there; see noteHole
 }
+
+func (o *Origin) mayBeLate() bool { return o.Late || o.holed != nil && o.holed.Load() }
 
 // Batch is events of one publisher.
 type Batch struct {

@@ -20,8 +20,8 @@ type peer struct {
 	hasPath   bool
 	heard     time.Time // its last acknowledgement, or when we began to wait for one
 	absent    bool      // nobody waits for it
-	absentAt  time.Time
-	warned    bool   // our subscribers were told that it is unreachable
+	warned    bool      // our subscribers were told that it is unreachable
+	warnedAt  time.Time
 	catchMark uint64 // the mark that will end the warning, once it has been asked for
 	owed      uint64 // the last batch that was acknowledged without it, until it has that
 
@@ -91,10 +91,7 @@ func (n *Node) dropPeer(p *peer) {
 		n.release(item, p, !left && item.ticket != nil && !item.ticket.patient)
 	}
 	switch {
-	case left && !n.owesUs(p) && p.export.without.IsZero():
-		if p.warned {
-			n.host.Notify(p.notice(CaughtUp, "broker %s has left, with nothing undelivered"))
-		}
+	case left && n.leftClean(p):
 	case crashed:
 		n.warnOnce(p)
 		n.host.Notify(p.notice(Gone, "broker %s crashed; its publishers send again what it had not acknowledged"))
@@ -108,7 +105,13 @@ func (n *Node) dropPeer(p *peer) {
 // crashed reports whether p's process is known to have ended while it was in touch with us.
 func (n *Node) crashed(p *peer) bool {
 	return !p.reachable && p.crashedAt.Sub(p.since).Abs() < LinkTimeout &&
-		(!p.absent || !p.absentAt.Before(p.since)) && !n.owesUs(p)
+		(!p.warned || !p.warnedAt.Before(p.since)) && !n.owesUs(p)
+}
+
+// leftClean reports whether p's goodbye shows that we have all its events. Unless we have caught
+// up since it was last out of touch, it may have forgotten us, and what it owed us too.
+func (n *Node) leftClean(p *peer) bool {
+	return !n.owesUs(p) && p.export.without.IsZero() && !p.warned && n.now.Sub(n.stalled) > Patience
 }
 
 func (n *Node) owesUs(p *peer) bool { return slices.Contains(p.state.Owes, n.self.Boot) }
@@ -153,7 +156,7 @@ func (n *Node) watch(p *peer) {
 
 // giveUp stops everyone from waiting for p. Its events are kept while there is room.
 func (n *Node) giveUp(p *peer) {
-	p.absent, p.absentAt, n.assignmentStale = true, n.now, true
+	p.absent, n.assignmentStale = true, true
 	n.warn(p)
 	for i := range p.out[DeliverLane].items {
 		n.skip(p, i)
@@ -174,7 +177,7 @@ func (n *Node) warn(p *peer) {
 
 func (n *Node) warnOnce(p *peer) {
 	if !p.warned {
-		p.warned = true
+		p.warned, p.warnedAt = true, n.now
 		n.host.Notify(p.notice(Unreachable, "broker %s is unreachable; its events may be late or missing"))
 	}
 }

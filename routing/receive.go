@@ -13,6 +13,7 @@ type Inbound struct {
 	Lane  Lane
 	Batch *Batch // if nil, the host only calls Done when it comes to it
 
+	batch    Batch // our own copy, as packets are shared
 	peer     *peer
 	sequence uint64
 	done     bool
@@ -77,13 +78,13 @@ func (n *Node) receiveFrom(p *peer, packet *Packet, stamp Stamp) {
 	case packet.Control != nil:
 		n.receiveControl(p, packet.Control)
 	case packet.Batch != nil:
-		batch := packet.Batch.pick(stamp.Picks)
-		if packet.Lane == DeliverLane && (n.owesUs(p) || n.table.holed.Load()) {
-			// It may have been on its way when the matcher gave up on us, or belong in the hole.
-			late := *batch
-			late.Late, batch = true, &late
+		inbound := &Inbound{Lane: packet.Lane, batch: *packet.Batch.pick(stamp.Picks), sequence: stamp.Sequence}
+		inbound.Batch = &inbound.batch
+		if packet.Lane == DeliverLane {
+			// It may have been on its way when the matcher gave up on us.
+			inbound.batch.Late, inbound.batch.holed = inbound.batch.Late || n.owesUs(p), &n.table.holed
 		}
-		n.accept(p, &Inbound{Lane: packet.Lane, Batch: batch, sequence: stamp.Sequence})
+		n.accept(p, inbound)
 		in.ackDue = ackWasDue // Done will follow, and says more
 	default:
 		n.accept(p, &Inbound{Lane: packet.Lane, sequence: stamp.Sequence, then: func() { p.markArrived(packet.Mark) }})
@@ -100,7 +101,7 @@ func (n *Node) accept(p *peer, in *Inbound) {
 // batch did not reach.
 func (n *Node) Done(in *Inbound, skipped []string) {
 	r := &in.peer.in[in.Lane]
-	in.done, in.Batch = true, nil
+	in.done, in.Batch, in.batch = true, nil, Batch{}
 	for _, home := range skipped {
 		r.noteSkipped(home, in.sequence)
 	}

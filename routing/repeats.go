@@ -85,8 +85,8 @@ func (l *Ledger) Admit(origin *Origin, order, sequence uint64) Verdict {
 		}
 		// Order across schemes is not on record, and matters only if the publisher has moved on.
 		otherScheme := origin.Scheme != l.scheme || sequence <= l.fence
-		if sequence <= l.orderHighest || otherScheme && (origin.Late || sequence <= l.seen.Forgotten()) {
-			if origin.Late {
+		if sequence <= l.orderHighest || otherScheme && (origin.mayBeLate() || sequence <= l.seen.Forgotten()) {
+			if origin.mayBeLate() {
 				l.seen.Add(sequence) // no other copy may bring it after all
 				return Overtaken
 			}

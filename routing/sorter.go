@@ -99,7 +99,7 @@ func (s *Sorter) Begin(n *Node, origin Origin, role Role) (assignment uint64) {
 // Origin is what the home's Repeats need for the events that are matched here.
 func (s *Sorter) Origin() Origin {
 	origin := s.origin
-	origin.Late = origin.Late || s.table.holed.Load()
+	origin.holed = &s.table.holed
 	return origin
 }
 

@@ -104,3 +104,30 @@ func TestABacklogThatOverflowsGivesAGap(t *testing.T) {
 		t.Errorf("%d missed, %d gaps, %q", o.Missed, o.Gaps, faults)
 	}
 }
+
+// So much changes behind a partition that the home sends its filters afresh, and not the changes.
+func TestChurnBehindAPartitionIsNotReplayed(t *testing.T) {
+	t.Parallel()
+	const churn = 15_000
+	s := newScript(chain(2), routing.Uniform(routing.Filtering))
+	s.subscribe(1, "x == 1", 0, 0)
+	s.change(100*ms, network.Cut, 0)
+	for i := range time.Duration(churn) {
+		s.Subscriptions = append(s.Subscriptions, network.Subscription{
+			Home: 1, Filter: on("other", ""), From: 3*time.Second + i*ms/10, Until: 3*time.Second + i*ms/10 + ms/20,
+		})
+	}
+	s.subscribe(1, "x == 2", 4900*ms, 0)
+	s.change(5*time.Second, network.Heal, 0)
+	s.stream(0, 4, 7*time.Second, ms)
+	updates := 0
+	s.Tap = func(_, _ int, p *routing.Packet) *routing.Packet {
+		if p.Control != nil {
+			updates += len(p.Control.Updates)
+		}
+		return p
+	}
+	if o := s.mustDeliver(t, 2); updates >= churn || o.Brokers[0].Report.RemoteFilters != 2 {
+		t.Errorf("%d updates were sent, and %d filters are held", updates, o.Brokers[0].Report.RemoteFilters)
+	}
+}

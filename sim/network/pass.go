@@ -10,11 +10,12 @@ import (
 func (p *process) sort(batch *routing.Batch, role routing.Role) routing.Sorted {
 	w := p.world
 	w.sorter.Begin(p.node, batch.Origin, role)
-	origin, strangers := w.sorter.Origin(), p.strangers()
+	origin, handling := w.sorter.Origin(), p.handling()
 	w.read(batch, func(place int) {
 		e := &w.record.Events[place]
 		e.Resent = e.Resent || role != routing.AsMatcher && len(e.Handled) > 0
-		e.Handled = append(e.Handled, Handling{w.moment(), p.broker, strangers})
+		handling.Moment = w.moment()
+		e.Handled = append(e.Handled, handling)
 		if order, here := w.sorter.Sort(&w.reader); here {
 			w.record.Brokers[p.broker].Matched++
 			p.match(&origin, order, place, p.broker)
@@ -23,13 +24,17 @@ func (p *process) sort(batch *routing.Batch, role routing.Role) routing.Sorted {
 	return w.sorter.End()
 }
 
-func (p *process) strangers() (brokers []int) {
+func (p *process) handling() Handling {
+	h := Handling{Broker: p.broker}
 	for _, other := range p.world.running {
 		if other != nil && !other.node.Knows(p.Boot) {
-			brokers = append(brokers, other.broker)
+			h.Strangers = append(h.Strangers, other.broker)
+		}
+		if other != nil && !p.node.Knows(other.Boot) {
+			h.Unknown = append(h.Unknown, other.broker)
 		}
 	}
-	return brokers
+	return h
 }
 
 // read has the world's reader read each event of a batch, and gives its place in the plan.

@@ -64,6 +64,10 @@ func (c *publisher) answer(r *request, skipped []string) {
 	for _, place := range c.published[r.first:r.end] {
 		record := &c.world.record.Events[place]
 		record.Answered, record.Skipped = c.world.moment(), slices.Clone(skipped)
+		if c.plan.Patient {
+			last := &record.Handled[len(record.Handled)-1]
+			last.Unknown = append(c.stream.process.handling().Unknown, last.Unknown...)
+		}
 	}
 	for len(c.unanswered) > 0 && c.unanswered[0].answered {
 		c.unanswered = c.unanswered[1:]

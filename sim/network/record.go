@@ -92,6 +92,7 @@ type Handling struct {
 	Moment
 	Broker    int
 	Strangers []int // the running brokers that had not met it, or had forgotten it
+	Unknown   []int // those that it had not met or had forgotten; for a patient publisher, when it answered
 }
 
 // Entry is one thing that a subscriber saw.

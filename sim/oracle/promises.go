@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,57 +34,79 @@ func (b Breach) String() string {
 func Breaches(plan network.Plan, matches Matches, record *network.Record) (breaches []Breach) {
 	lanes := lanesOf(plan)
 	for s, stream := range record.Streams {
-		report := func(kind BreachKind, event int32) { breaches = append(breaches, Breach{kind, s, int(event)}) }
-		got, latest := map[int32]bool{}, map[lane]uint64{}
-		notices := notices{warnings: map[int32]warning{}, gaps: map[int32]network.Moment{}}
-		life := lifeOf(stream)
-		began, homes := life.confirmed, 0
-		for _, entry := range stream {
+		r := reading{
+			life: lifeOf(stream), got: map[int32]bool{}, latest: map[lane]uint64{},
+			notices: notices{warnings: map[int32]warning{}, gaps: map[int32]network.Moment{}},
+		}
+		for i, entry := range stream {
 			if entry.Kind != network.Delivered {
-				if notices.take(entry); entry.Kind == network.Subscribed {
-					homes++
-				} else if entry.Kind == network.HomeLost {
-					began = entry.Moment
-					clear(latest) // its new home knows nothing of what the old one delivered
-				}
-				continue
+				r.notice(entry)
+			} else if _, matched := slices.BinarySearch(matches[s], entry.Event); !matched {
+				breaches = append(breaches, Breach{Wrong, s, int(entry.Event)})
+			} else if kind := r.deliver(entry, &record.Events[entry.Event], lanes[entry.Event], stream[i+1:]); kind != "" {
+				breaches = append(breaches, Breach{kind, s, int(entry.Event)})
 			}
-			e, lane := &record.Events[entry.Event], lanes[entry.Event]
-			switch _, matched := slices.BinarySearch(matches[s], entry.Event); {
-			case !matched:
-				report(Wrong, entry.Event)
-			case got[entry.Event]:
-				report(Repeated, entry.Event)
-			case e.Published.Turn < latest[lane]:
-				// One from before the subscription has no place in it, if it comes a second way.
-				if !e.Resent && homes == 1 || began.Before(e.Published) {
-					report(Reordered, entry.Event)
-				}
-			case began.Before(e.Published) && notices.saidCaughtUp(e, entry.Broker):
-				report(EarlyCatch, entry.Event)
-			}
-			got[entry.Event], latest[lane] = true, max(latest[lane], e.Published.Turn)
 		}
 		for _, place := range matches[s] {
-			if e := &record.Events[place]; !got[place] && life.expects(e) && !notices.accountFor(e) && !neverMet(record, stream, e) {
-				report(SilentLoss, place)
+			if e := &record.Events[place]; !r.got[place] && r.expects(e) && !r.accountFor(e) && !r.neverMet(record, e) {
+				breaches = append(breaches, Breach{SilentLoss, s, int(place)})
 			}
 		}
 	}
 	return breaches
 }
 
-// neverMet reports whether a home could tell nothing of an event: it did not know a broker that
-// handled it, and that broker or the subscription has ended since. The gap comes when they meet.
-func neverMet(record *network.Record, stream []network.Entry, e *network.EventRecord) bool {
+// reading is one subscriber's stream, as far as it has been read.
+type reading struct {
+	life
+	notices
+	got    map[int32]bool
+	latest map[lane]uint64 // the turn at which the newest event delivered was published
+	homes  []network.Entry
+	// began is when it was confirmed or, as a new home does not know what the old one left out,
+	// its last gap before it moved. Older events that come a second way have no place in its order.
+	began, lastGap network.Moment
+}
+
+func (r *reading) notice(entry network.Entry) {
+	switch r.take(entry); entry.Kind {
+	case network.Subscribed:
+		r.homes, r.began = append(r.homes, entry), cmp.Or(r.lastGap, r.confirmed)
+	case network.Gap:
+		r.lastGap = entry.Moment
+	case network.HomeLost:
+		r.began, r.lastGap = entry.Moment, entry.Moment
+	}
+}
+
+func (r *reading) deliver(entry network.Entry, e *network.EventRecord, lane lane, later []network.Entry) (broken BreachKind) {
+	promised := r.began.Before(e.Published)
+	switch {
+	case r.got[entry.Event]:
+		broken = Repeated
+	case e.Published.Turn < r.latest[lane] && (promised || !e.Resent && len(r.homes) == 1):
+		broken = Reordered
+	case promised && r.saidCaughtUp(e, entry.Broker, later):
+		broken = EarlyCatch
+	}
+	r.got[entry.Event], r.latest[lane] = true, max(r.latest[lane], e.Published.Turn)
+	return broken
+}
+
+// neverMet reports whether an event's gap had no time to come. It comes when the home meets the
+// broker that handled the event, so it cannot if the subscription ends first, or if the home does
+// not know that broker and one of the two stops.
+func (r *reading) neverMet(record *network.Record, e *network.EventRecord) bool {
 	return slices.ContainsFunc(e.Handled, func(h network.Handling) bool {
-		home, stopped := -1, record.Brokers[h.Broker].Stopped
-		for _, entry := range stream {
-			if entry.Kind == network.Subscribed && entry.Before(h.Moment) {
+		home := int(r.homes[0].Broker)
+		for _, entry := range r.homes {
+			if entry.Before(h.Moment) {
 				home = int(entry.Broker)
 			}
 		}
-		return slices.Contains(h.Strangers, home) && (lifeOf(stream).ended.Happened() || stopped.Turn > h.Turn)
+		stopped := max(record.Brokers[h.Broker].Stopped.Turn, record.Brokers[home].Stopped.Turn) > h.Turn
+		return slices.Contains(h.Strangers, home) && (r.ended.Happened() || stopped) ||
+			slices.Contains(h.Unknown, home) && r.ended.Happened()
 	})
 }
 
@@ -109,13 +132,19 @@ func (n *notices) take(entry network.Entry) {
 }
 
 // saidCaughtUp reports whether a warning about the event's matcher has ended, although it began
-// after the matcher had the event, or ended after the event was acknowledged.
-func (n *notices) saidCaughtUp(e *network.EventRecord, matcher int32) bool {
+// after the matcher had the event, or ended after the event was acknowledged without this home.
+// The second is no fault if the notice itself was held up, which a new warning or a gap then shows.
+func (n *notices) saidCaughtUp(e *network.EventRecord, matcher int32, later []network.Entry) bool {
 	w := n.warnings[matcher]
 	handledSince := slices.ContainsFunc(e.Handled, func(h network.Handling) bool {
 		return h.Broker == int(matcher) && w.began.Turn < h.Turn
 	})
-	return w.caughtUp.Happened() && (!handledSince || !e.Resent && e.Answered.Before(w.caughtUp))
+	warnsAgain := func(entry network.Entry) bool {
+		return entry.Broker == matcher && (entry.Kind == network.Unreachable || entry.Kind == network.Gap) ||
+			entry.Kind == network.HomeLost || entry.Kind == network.Unsubscribed
+	}
+	return w.caughtUp.Happened() &&
+		(!handledSince || !e.Resent && e.Answered.Before(w.caughtUp) && !slices.ContainsFunc(later, warnsAgain))
 }
 
 // accountFor reports whether a gap followed the event, or a warning is still open. One that names
