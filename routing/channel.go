@@ -40,8 +40,6 @@ type item struct {
 	updates uint64  // the export's count of updates, up to those in control
 }
 
-func (s *sender) next() uint64 { return s.first + uint64(len(s.items)) }
-
 func (s *sender) push(it item, now time.Time) {
 	if len(s.items) == 0 {
 		s.asked = now

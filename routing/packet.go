@@ -97,7 +97,6 @@ type Origin struct {
 	Floor     uint64 // the publisher will not send events up to this number again
 	Scheme    uint64 // names the way that the entry dealt events to matchers
 	Order     uint64 // events of one publisher with the same Order keep their order
-	Resent    bool   // the entry has sent these events before
 	Late      bool   // the publisher may have been told that this home was skipped
 
 	holed *atomic.Bool // the home's, once the events are there; see noteHole

@@ -107,7 +107,6 @@ func (n *Node) Recall(t *Ticket) *Batch {
 	}
 	slices.SortFunc(events, func(a, b numbered) int { return cmp.Compare(a.sequence, b.sequence) })
 	batch := &Batch{Origin: t.parcels[0].batch.Origin, Count: len(events)}
-	batch.Resent = true
 	for _, e := range events {
 		batch.Events = append(batch.Events, e.bytes...)
 	}

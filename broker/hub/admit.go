@@ -20,13 +20,14 @@ type incoming struct {
 	first  uint64
 	time   time.Time
 	ack    pb.Ack
+	resent bool // its events have been admitted before
 	role   routing.Role
 }
 
 // admit gives the pass's event its id and time, reads it, and reports why it must be refused.
 func (p *Publisher) admit(batch *incoming, pass *pass) error {
 	e := &pass.event
-	if batch.Resent {
+	if batch.resent {
 		return pass.reader.Read(e)
 	}
 	e.ID.Publisher, e.ID.Sequence = batch.Publisher, batch.first+uint64(batch.taken)

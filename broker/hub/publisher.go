@@ -184,7 +184,7 @@ func (p *Publisher) resend() {
 	})
 	for i, batch := range batches {
 		// They were whole the first time.
-		_, _ = p.route(&incoming{Origin: batch.Origin, events: batch.Events, role: routing.AsEntry}, recalled[i].reply)
+		_, _ = p.route(&incoming{Origin: batch.Origin, events: batch.Events, role: routing.AsEntry, resent: true}, recalled[i].reply)
 		p.hub.Do(func(*routing.Node) {
 			p.forget(recalled[i])
 			recalled[i].reply.answer(nil)

@@ -55,7 +55,7 @@ func (d *decoder) batch(b *peerv1.Batch) *routing.Batch {
 		d.check(err)
 	}
 	return &routing.Batch{Events: b.Events, Count: count, Origin: routing.Origin{
-		Publisher: b.Publisher, Floor: b.Floor, Scheme: b.Scheme, Order: b.Order, Resent: b.Resent, Late: b.Late,
+		Publisher: b.Publisher, Floor: b.Floor, Scheme: b.Scheme, Order: b.Order, Late: b.Late,
 	}}
 }
 

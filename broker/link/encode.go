@@ -34,7 +34,7 @@ func encodePacket(p *routing.Packet) *peerv1.Packet {
 	if b := p.Batch; b != nil {
 		message.Batch = &peerv1.Batch{
 			Events: b.Events, Count: uint32(b.Count), Publisher: b.Publisher, Floor: b.Floor,
-			Scheme: b.Scheme, Order: b.Order, Resent: b.Resent, Late: b.Late,
+			Scheme: b.Scheme, Order: b.Order, Late: b.Late,
 		}
 	}
 	if p.Control != nil {

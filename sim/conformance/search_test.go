@@ -3,6 +3,7 @@ package conformance
 import (
 	"flag"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,6 +14,9 @@ var (
 	seeds    = flag.Uint64("seeds", 200, "how many seeds the fault search tries")
 	onlySeed = flag.Uint64("seed", 0, "the one seed that the fault search replays")
 )
+
+// rareSeeds reach races that the first thousands of seeds seldom do. They are always tried.
+var rareSeeds = []uint64{264, 378, 1308, 1874, 2609, 2619, 3979, 5089, 12054}
 
 // recovery is how long after the last fault everything must work again.
 const recovery = 8 * time.Second
@@ -48,12 +52,15 @@ func (tr trial) faults(o *outcome) []string {
 
 func TestFaultSearch(t *testing.T) {
 	t.Parallel()
-	first, last := uint64(1), *seeds
+	tried := slices.Clone(rareSeeds)
+	for seed := range *seeds {
+		tried = append(tried, seed+1)
+	}
 	if *onlySeed != 0 {
-		first, last = *onlySeed, *onlySeed
+		tried = []uint64{*onlySeed}
 	}
 	delivered, missed := 0, 0
-	for seed := first; seed <= last; seed++ {
+	for _, seed := range tried {
 		tr := seededTrial(seed)
 		o := run(t, tr.plan)
 		delivered, missed = delivered+o.Delivered, missed+o.Missed
@@ -65,7 +72,7 @@ func TestFaultSearch(t *testing.T) {
 		}
 	}
 	t.Logf("%d events delivered, %d missed", delivered, missed)
-	if last-first >= 100 && (delivered == 0 || missed == 0) {
+	if len(tried) >= 100 && (delivered == 0 || missed == 0) {
 		t.Error("the search is too gentle to show anything")
 	}
 }

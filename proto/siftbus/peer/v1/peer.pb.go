@@ -1072,8 +1072,7 @@ type Batch struct {
 	Floor         uint64 `protobuf:"varint,4,opt,name=floor,proto3" json:"floor,omitempty"`
 	Scheme        uint64 `protobuf:"fixed64,5,opt,name=scheme,proto3" json:"scheme,omitempty"`
 	Order         uint64 `protobuf:"fixed64,6,opt,name=order,proto3" json:"order,omitempty"`
-	Resent        bool   `protobuf:"varint,7,opt,name=resent,proto3" json:"resent,omitempty"`
-	Late          bool   `protobuf:"varint,8,opt,name=late,proto3" json:"late,omitempty"`
+	Late          bool   `protobuf:"varint,7,opt,name=late,proto3" json:"late,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1148,13 +1147,6 @@ func (x *Batch) GetOrder() uint64 {
 		return x.Order
 	}
 	return 0
-}
-
-func (x *Batch) GetResent() bool {
-	if x != nil {
-		return x.Resent
-	}
-	return false
 }
 
 func (x *Batch) GetLate() bool {
@@ -1795,16 +1787,15 @@ const file_siftbus_peer_v1_peer_proto_rawDesc = "" +
 	"\x04boot\x18\x01 \x01(\x06R\x04boot\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x14\n" +
 	"\x05first\x18\x03 \x01(\x04R\x05first\x12\x14\n" +
-	"\x05picks\x18\x04 \x01(\fR\x05picks\"\xc3\x01\n" +
+	"\x05picks\x18\x04 \x01(\fR\x05picks\"\xab\x01\n" +
 	"\x05Batch\x12\x16\n" +
 	"\x06events\x18\x01 \x01(\fR\x06events\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1c\n" +
 	"\tpublisher\x18\x03 \x01(\x06R\tpublisher\x12\x14\n" +
 	"\x05floor\x18\x04 \x01(\x04R\x05floor\x12\x16\n" +
 	"\x06scheme\x18\x05 \x01(\x06R\x06scheme\x12\x14\n" +
-	"\x05order\x18\x06 \x01(\x06R\x05order\x12\x16\n" +
-	"\x06resent\x18\a \x01(\bR\x06resent\x12\x12\n" +
-	"\x04late\x18\b \x01(\bR\x04late\"\x92\x01\n" +
+	"\x05order\x18\x06 \x01(\x06R\x05order\x12\x12\n" +
+	"\x04late\x18\a \x01(\bR\x04late\"\x92\x01\n" +
 	"\x03Ack\x12\x12\n" +
 	"\x04lane\x18\x01 \x01(\rR\x04lane\x12\x1a\n" +
 	"\breceived\x18\x02 \x01(\x04R\breceived\x12\x12\n" +
