@@ -1,0 +1,60 @@
+package load
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/siftbus/siftbus/client"
+)
+
+type publisher struct {
+	client *client.Client
+	number int
+	bodies bodies
+
+	sent         uint64
+	acknowledged atomic.Uint64
+	failed       sync.Once
+	err          error
+}
+
+// run publishes until the context ends or an event is refused. With a rate, an event is timed from
+// when it was due, so that a broker which holds up its publisher cannot hide that.
+func (p *publisher) run(ctx context.Context, topic string, rate float64) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	answered := func(_ client.Receipt, err error) {
+		if err == nil {
+			p.acknowledged.Add(1)
+			return
+		}
+		p.failed.Do(func() { p.err = err })
+		stop()
+	}
+	e := client.Event{Topic: topic}
+	began := p.bodies.now()
+	for woke := began; ctx.Err() == nil; p.sent++ {
+		at := p.bodies.now()
+		if rate > 0 {
+			due := began + time.Duration(float64(p.sent)/rate*float64(time.Second))
+			if due > at {
+				select {
+				case <-time.After(due - at):
+				case <-ctx.Done():
+					return
+				}
+				woke = p.bodies.now()
+			}
+			at = max(due, woke) // oversleeping is not the broker's doing
+		}
+		e.Body = p.bodies.write(e.Body, p.number, p.sent, at)
+		if err := p.client.PublishAsync(ctx, e, answered); err != nil {
+			if ctx.Err() == nil {
+				answered(client.Receipt{}, err)
+			}
+			return
+		}
+	}
+}
