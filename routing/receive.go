@@ -34,15 +34,17 @@ func (n *Node) Receive(link Boot, packet *Packet) error {
 	}
 	// The next broker must hear of the sender before it gets its packet.
 	n.settleOverlay()
-	onward := *packet
-	if i := slices.IndexFunc(packet.To, func(s Stamp) bool { return s.Boot == n.self.Boot }); i >= 0 {
+	others := packet.To
+	if i := slices.IndexFunc(others, func(s Stamp) bool { return s.Boot == n.self.Boot }); i >= 0 {
 		if m := n.members[packet.From]; m != nil && m.peer != nil {
-			n.receiveFrom(m.peer, packet, packet.To[i])
+			n.receiveFrom(m.peer, packet, others[i])
 		}
-		onward.To = slices.Concat(packet.To[:i], packet.To[i+1:])
+		others = slices.Concat(others[:i], others[i+1:])
 	}
 	// While brokers disagree on the paths, a packet can go round in a circle.
-	if onward.Hops++; len(onward.To) > 0 && onward.Hops < len(n.members) {
+	if len(others) > 0 && packet.Hops+1 < len(n.members) {
+		onward := *packet
+		onward.To, onward.Hops = others, packet.Hops+1
 		n.forward(&onward)
 	}
 	return nil

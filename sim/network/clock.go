@@ -17,12 +17,18 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 // clock is the things that are yet to happen. Those of one step happen in the order given.
 type clock struct {
 	now   time.Duration
-	steps map[time.Duration]*step
+	steps map[time.Duration]*page // the last page of each
 	times earliestFirst
-	spare []*step
+	spare []*page
 }
 
-type step struct{ tasks []task }
+// page is some of a step's tasks. A step's pages form a ring, and are reused.
+type page struct {
+	tasks []task
+	next  *page
+}
+
+const pageTasks = 32
 
 // task is a function to call or, as that would cost an allocation for each, a packet's arrival.
 type task struct {
@@ -36,21 +42,26 @@ func (c *clock) after(wait time.Duration, call func()) { c.add(c.now+wait, task{
 
 func (c *clock) add(at time.Duration, t task) {
 	at = (max(at, c.now) + Resolution - 1) / Resolution * Resolution
-	s := c.steps[at]
-	if s == nil {
-		if last := len(c.spare) - 1; last >= 0 {
-			s, c.spare = c.spare[last], c.spare[:last]
+	last := c.steps[at]
+	if last == nil || len(last.tasks) == pageTasks {
+		fresh := c.newPage()
+		if fresh.next = fresh; last == nil {
+			heap.Push(&c.times, at)
 		} else {
-			s = &step{}
+			fresh.next, last.next = last.next, fresh
 		}
-		c.steps[at] = s
-		heap.Push(&c.times, at)
+		last, c.steps[at] = fresh, fresh
 	}
-	s.tasks = append(s.tasks, t)
+	last.tasks = append(last.tasks, t)
 }
 
-// keptTasks is the most room that a step keeps for reuse.
-const keptTasks = 1024
+func (c *clock) newPage() (p *page) {
+	if len(c.spare) == 0 {
+		return &page{tasks: make([]task, 0, pageTasks)}
+	}
+	p, c.spare = c.spare[len(c.spare)-1], c.spare[:len(c.spare)-1]
+	return p
+}
 
 // advance runs the next step, unless it is past the limit.
 func (c *clock) advance(limit time.Duration) bool {
@@ -59,18 +70,19 @@ func (c *clock) advance(limit time.Duration) bool {
 		return false
 	}
 	c.now = heap.Pop(&c.times).(time.Duration)
-	s := c.steps[c.now]
+	last := c.steps[c.now]
 	delete(c.steps, c.now)
-	for _, t := range s.tasks {
-		if t.call != nil {
-			t.call()
-		} else {
-			t.from.arrive(t.packet, t.left)
+	p := last.next
+	for last.next = nil; p != nil; p = p.next {
+		for _, t := range p.tasks {
+			if t.call != nil {
+				t.call()
+			} else {
+				t.from.arrive(t.packet, t.left)
+			}
 		}
-	}
-	if cap(s.tasks) <= keptTasks {
-		clear(s.tasks)
-		s.tasks, c.spare = s.tasks[:0], append(c.spare, s)
+		clear(p.tasks)
+		p.tasks, c.spare = p.tasks[:0], append(c.spare, p)
 	}
 	return true
 }
