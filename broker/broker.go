@@ -6,11 +6,13 @@
 //	queue   what waits for each subscriber
 //	link    streams to other brokers
 //	gossip  finding them
+//	relay   durable topics by way of another broker, for one with no Kafka
 //	auth    who a client is, and what it may do
 //	web     HTTP
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -39,6 +41,7 @@ type Broker struct {
 
 	listeners
 	security
+	durability
 	metrics *prometheus.Registry
 	hub     *hub.Hub
 	links   *link.Manager
@@ -52,6 +55,7 @@ type Broker struct {
 	ctx         context.Context // ends when the broker is closed
 	cancel      context.CancelFunc
 	running     sync.WaitGroup
+	closing     sync.Once
 }
 
 // Start returns a broker that is ready: it listens, and every member that it can reach knows it.
@@ -87,6 +91,7 @@ func (b *Broker) start(ctx context.Context) error {
 	b.links = link.NewManager(b.self, b.peerDialOptions, b.log)
 	b.hub = hub.New(routing.Config{
 		Member: b.self, Neighbors: c.Neighbors, Costs: c.LinkCosts, Policy: policy,
+		Kafka: len(c.Kafka.Brokers) > 0, Durable: c.Durable,
 		FilterBudget: c.Limits.FiltersPerPeer, PeerQueue: int(c.Limits.Queue), TotalQueue: int(c.Limits.TotalQueue / 4),
 		ForgetAfter: time.Duration(c.Timing.Forget), IdleAfter: time.Duration(c.Timing.Idle),
 	}, hub.Limits{
@@ -95,6 +100,10 @@ func (b *Broker) start(ctx context.Context) error {
 	}, b.links)
 	b.running.Go(func() { b.hub.Run(b.ctx) })
 	b.metrics = b.newMetrics()
+	if err := b.openStore(); err != nil {
+		return err
+	}
+	b.hub.UseStore(b.store)
 	b.serveGRPC()
 	b.serveHTTP()
 	if err := b.join(ctx); err != nil {
@@ -167,7 +176,7 @@ func (b *Broker) Reload(settings config.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := checkReload(&b.config, &settings); err != nil {
+	if err := cmp.Or(checkReload(&b.config, &settings), b.checkDurability(&settings)); err != nil {
 		return err
 	}
 	if err := b.reloadSecurity(&settings); err != nil {
@@ -194,6 +203,7 @@ func (b *Broker) Drain() {
 	passing, stop := context.WithTimeout(ctx, limit/4)
 	defer stop()
 	b.hub.AwaitAnswered(passing)
+	b.leaveGroups(passing)
 
 	b.hub.Do((*routing.Node).Leave)
 	b.links.Flush(ctx)
@@ -219,4 +229,5 @@ func (b *Broker) Close() {
 		b.gossip.Close()
 	}
 	b.running.Wait()
+	b.closing.Do(b.closeStore)
 }

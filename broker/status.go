@@ -21,7 +21,7 @@ func (b *Broker) Status() *pb.StatusResponse {
 	stats := b.hub.Stats()
 	response := &pb.StatusResponse{
 		Name: b.self.Name, Zone: b.self.Zone, Strategy: b.strategyFor(event.AllTopics),
-		Links: b.links.Links(), Claims: stats.Claims,
+		Links: b.links.Links(), Claims: stats.Claims, Kafka: b.kafkaAddresses, Durable: b.hub.Durable(),
 		Subscriptions: uint64(stats.Subscriptions), RemoteFilters: uint64(stats.RemoteFilters),
 		EventsPublished: stats.Published, EventsDelivered: stats.Delivered,
 		CopiesSent: stats.CopiesSent, CopiesSpared: stats.CopiesSpared,

@@ -9,15 +9,13 @@ import (
 	"google.golang.org/grpc/mem"
 
 	"github.com/siftbus/siftbus/broker/auth"
+	"github.com/siftbus/siftbus/broker/hub"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
 
-// Subscribe reads requests on one goroutine, and sends what is queued on another, since sending
-// to a stalled reader blocks until this one returns.
 func (s *clientService) Subscribe(stream grpc.BidiStreamingServer[pb.SubscribeRequest, pb.SubscribeResponse]) error {
-	ctx, stop := context.WithCancelCause(stream.Context())
-	defer stop(nil)
+	ctx := stream.Context()
 	subscriber := s.hub.NewSubscriber(auth.GrantOf(ctx))
 	defer subscriber.Close()
 	leave, err := s.admit(stream, subscriber.Draining, func() { subscriber.Finish(errDraining) })
@@ -25,10 +23,17 @@ func (s *clientService) Subscribe(stream grpc.BidiStreamingServer[pb.SubscribeRe
 		return err
 	}
 	defer leave()
+	return serveSubscriber(ctx, stream, subscriber, stream.Recv)
+}
 
+// serveSubscriber reads requests on one goroutine, and sends what is queued on another, since
+// sending to a stalled reader blocks until this one returns.
+func serveSubscriber(ctx context.Context, stream grpc.ServerStream, subscriber *hub.Subscriber, receive func() (*pb.SubscribeRequest, error)) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	go func() {
 		for {
-			request, err := stream.Recv()
+			request, err := receive()
 			if err != nil {
 				if !errors.Is(err, io.EOF) {
 					stop(err)

@@ -13,6 +13,7 @@ import (
 // A client's subscriptions share one stream, so they follow the broker's rule among themselves:
 // a full backlog holds the stream back, unless that would starve the others, and then the
 // subscription with the oldest event loses what it has not read, and is told how much.
+// A durable one falls back to its cursor instead.
 const (
 	// soleBacklog is small, as the broker's queue is behind it and nobody else is held up.
 	soleBacklog   = 1 << 20
@@ -25,6 +26,7 @@ const (
 // backlog is what a subscription has been sent and its reader has not taken.
 type backlog struct {
 	waiting list.List // of *entry
+	bytes   int
 	byKey   map[latestKey]*list.Element
 	arrived signal
 
@@ -49,7 +51,7 @@ const smallEntry = 32 << 10
 func (s *Subscription) push(e *entry) {
 	e.since = time.Now()
 	element := s.waiting.PushBack(e)
-	s.subscriber.bytes += len(e.events) + entryOverhead
+	s.charge(len(e.events) + entryOverhead)
 	if e.key != nil {
 		if old := s.byKey[*e.key]; old != nil {
 			s.remove(old)
@@ -61,9 +63,14 @@ func (s *Subscription) push(e *entry) {
 	s.arrived.notify()
 }
 
+func (s *Subscription) charge(bytes int) {
+	s.bytes += bytes
+	s.subscriber.bytes += bytes
+}
+
 func (s *Subscription) remove(element *list.Element) *entry {
 	e := s.waiting.Remove(element).(*entry)
-	s.subscriber.bytes -= len(e.events) + entryOverhead
+	s.charge(-len(e.events) - entryOverhead)
 	if e.key != nil {
 		delete(s.byKey, *e.key)
 	}
@@ -80,7 +87,7 @@ func (s *Subscription) pushCopy(e *Event) {
 		if tail := last.Value.(*entry); tail.own && len(tail.events) < smallEntry {
 			before := len(tail.events)
 			tail.events = tail.events.Append(e)
-			s.subscriber.bytes += len(tail.events) - before
+			s.charge(len(tail.events) - before)
 			return
 		}
 	}
@@ -95,7 +102,9 @@ func (s *Subscription) next(ctx context.Context, e *Event) error {
 	}
 	e.Headers = nil // the last event's are the caller's now
 	_, rest, err := s.reading.Next(e)
-	s.reading = rest
+	if s.reading = rest; s.position != nil {
+		s.position.hand(e)
+	}
 	return err
 }
 
@@ -105,6 +114,7 @@ func (s *Subscription) take(ctx context.Context) error {
 	defer sb.mu.Unlock()
 	s.reading = nil
 	for ctx.Err() == nil && s.waiting.Len() == 0 && s.ended == nil {
+		s.refill()
 		_ = s.arrived.wait(ctx, &sb.mu)
 	}
 	switch {
@@ -116,6 +126,7 @@ func (s *Subscription) take(ctx context.Context) error {
 	e := s.remove(s.waiting.Front())
 	sb.taken.notify()
 	s.reading = e.events
+	s.position.handNotice(e.notice)
 	return e.notice
 }
 
@@ -128,6 +139,9 @@ func (sb *subscriber) makeRoom(ctx context.Context) {
 		}
 		if !shared {
 			_ = sb.taken.wait(ctx, &sb.mu)
+			continue
+		}
+		if sb.relieve() {
 			continue
 		}
 		slowest, since := sb.slowest()
@@ -146,7 +160,7 @@ func (sb *subscriber) makeRoom(ctx context.Context) {
 
 func (sb *subscriber) slowest() (slowest *Subscription, since time.Time) {
 	for _, s := range sb.all {
-		for element := s.waiting.Front(); element != nil; element = element.Next() {
+		for element := s.waiting.Front(); element != nil && !s.resumable(); element = element.Next() {
 			if e := element.Value.(*entry); e.notice == nil {
 				if slowest == nil || e.since.Before(since) {
 					slowest, since = s, e.since

@@ -84,12 +84,12 @@ func Dial(ctx context.Context, addresses string, opts ...Option) (*Client, error
 	return c, nil
 }
 
-// Close flushes, for as long as the context allows, and then ends the client and its
-// subscriptions. It returns Flush's error.
+// Close flushes and leaves its groups, for as long as the context allows, and then ends the client
+// and its subscriptions. It returns the errors of Flush and Leave.
 func (c *Client) Close(ctx context.Context) error {
 	defer c.Abort()
 	if err := c.Flush(ctx); !errors.Is(err, ErrClosed) {
-		return err
+		return errors.Join(err, c.subscriber.leaveGroups(ctx))
 	}
 	return nil
 }

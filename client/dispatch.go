@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/proto/cursor"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
@@ -58,16 +59,19 @@ func (sb *subscriber) dispatchEvents(events event.Pack) error {
 				sole = sb.all[id]
 			}
 			if !repeat && size == len(ids) && sole != nil && sole.id == id && !sole.latest && sole.inForce != nil {
+				if sole.position != nil {
+					sole.position.receive(&e)
+				}
 				continue
 			}
 			endRun(unread)
 		}
-		for !repeat && len(ids) > 0 {
+		for len(ids) > 0 {
 			id, size := binary.Uvarint(ids)
 			if size <= 0 {
 				return event.ErrMalformed
 			}
-			if s := sb.all[id]; s != nil {
+			if s := sb.all[id]; s != nil && (!repeat || s.resumable()) {
 				s.deliver(&e, unread[:len(unread)-len(rest)])
 			}
 			ids = ids[size:]
@@ -90,6 +94,9 @@ func (s *Subscription) deliverRun(events event.Pack, small bool) {
 }
 
 func (s *Subscription) deliver(e *Event, encoded event.Pack) {
+	if s.position != nil {
+		s.position.receive(e)
+	}
 	if s.handle != nil {
 		s.deliverRun(encoded, false)
 	} else {
@@ -99,21 +106,30 @@ func (s *Subscription) deliver(e *Event, encoded event.Pack) {
 
 func (sb *subscriber) dispatchNotice(notice *pb.Notice) {
 	kind, known := noticeKinds[notice.Kind]
-	pass := func(s *Subscription) {
+	var at cursor.Cursor
+	moves := at.Notice(notice)
+	pass := func(id uint64) {
+		s := sb.all[id]
+		var j *jump
+		if moves && s != nil && s.position != nil {
+			j = s.position.receiveNotice(notice, at)
+		}
 		switch {
+		case notice.Kind == pb.NoticeKind_NOTICE_KIND_LEFT:
+			sb.left(id, notice)
 		case s == nil:
 		case isAnswer(notice):
 			s.answered(notice)
 		case known && s.inForce != nil:
-			s.notify(&Notice{Kind: kind, Broker: strings.Join(notice.Brokers, ", "), Lost: notice.Lost, Message: notice.Message})
+			s.notify(&Notice{Kind: kind, Broker: strings.Join(notice.Brokers, ", "), Lost: notice.Lost, Message: notice.Message, jump: j})
 		}
 	}
 	for _, id := range notice.Subscriptions {
-		pass(sb.all[id])
+		pass(id)
 	}
 	if len(notice.Subscriptions) == 0 {
-		for _, s := range sb.all {
-			pass(s)
+		for id := range sb.all {
+			pass(id)
 		}
 	}
 }
@@ -141,11 +157,15 @@ func (sb *subscriber) unlock() {
 	var e Event
 	for _, c := range calls {
 		if c.notice != nil && !c.to.closed.Load() {
+			c.to.position.handNotice(c.notice)
 			c.to.handle(Event{}, c.notice)
 		}
 		for events := c.events; len(events) > 0 && !c.to.closed.Load(); {
 			e.Headers = nil
 			_, events, _ = events.Next(&e)
+			if c.to.position != nil {
+				c.to.position.hand(&e)
+			}
 			c.to.handle(e, nil)
 		}
 	}

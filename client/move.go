@@ -45,7 +45,7 @@ func (sb *subscriber) moveFrom(old *stream) *successor {
 }
 
 // settled waits a moment for the answers that the old broker still owes, and returns the
-// subscriptions that are then in force.
+// live subscriptions that are then in force.
 func (sb *subscriber) settled() (inForce []*pb.Subscription) {
 	ctx, cancel := context.WithTimeout(sb.client.ctx, time.Second)
 	defer cancel()
@@ -54,7 +54,7 @@ func (sb *subscriber) settled() (inForce []*pb.Subscription) {
 	for _, s := range slices.Collect(maps.Values(sb.all)) {
 		for s.asked != nil && s.ended == nil && sb.requested.wait(ctx, &sb.mu) == nil {
 		}
-		if s.inForce != nil && s.ended == nil {
+		if s.inForce != nil && s.ended == nil && !s.resumable() {
 			inForce = append(inForce, s.inForce)
 		}
 	}

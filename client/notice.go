@@ -9,6 +9,8 @@ type Notice struct {
 	Broker  string // the broker that it is about, if any
 	Lost    uint64 // in a gap, how many events, or 0 if that is not known
 	Message string
+
+	jump *jump
 }
 
 // NoticeKind says what a Notice is about.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/siftbus/siftbus/proto/cursor"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
@@ -20,8 +22,10 @@ type subscriber struct {
 	all       map[uint64]*Subscription
 	toAsk     []*Subscription
 	toEnd     []uint64
-	changes   int // that wait for their answer
-	bytes     int // in the backlogs
+	toAck     []*pb.Acknowledgement
+	leaving   map[uint64]chan<- error // members of groups that wait to be out
+	changes   int                     // that wait for their answer
+	bytes     int                     // in the backlogs
 	anyLatest bool
 	running   bool
 	closed    bool
@@ -34,7 +38,7 @@ type subscriber struct {
 }
 
 func newSubscriber(c *Client) *subscriber {
-	return &subscriber{client: c, all: map[uint64]*Subscription{}}
+	return &subscriber{client: c, all: map[uint64]*Subscription{}, leaving: map[uint64]chan<- error{}}
 }
 
 func (sb *subscriber) request(s *Subscription, c *change) {
@@ -65,6 +69,10 @@ func (s *Subscription) answer(err error) {
 func (sb *subscriber) unsubscribe(s *Subscription) {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
+	sb.drop(s)
+}
+
+func (sb *subscriber) drop(s *Subscription) {
 	if sb.all[s.id] != nil {
 		sb.toEnd = append(sb.toEnd, s.id)
 		sb.requested.notify()
@@ -109,20 +117,27 @@ func (sb *subscriber) sendRequests(ctx context.Context, s *stream) {
 	}
 }
 
+// maxAcks keeps a request small, even if they all have a reason.
+const maxAcks = 4096
+
 // nextRequest asks one thing at a time of each subscription, since answers name only its id.
 func (sb *subscriber) nextRequest(ctx context.Context) (*pb.SubscribeRequest, error) {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
-	for len(sb.toAsk)+len(sb.toEnd) == 0 || ctx.Err() != nil {
+	for len(sb.toAsk)+len(sb.toEnd)+len(sb.toAck) == 0 || ctx.Err() != nil {
 		if err := sb.requested.wait(ctx, &sb.mu); err != nil {
 			return nil, err
 		}
 	}
-	request := &pb.SubscribeRequest{}
+	acks := min(len(sb.toAck), maxAcks)
+	request := &pb.SubscribeRequest{Acknowledge: sb.toAck[:acks:acks]}
+	if sb.toAck = sb.toAck[acks:]; len(sb.toAck) > 0 {
+		return request, nil // a member must not end ahead of its acknowledgements
+	}
 	for size := 0; len(sb.toAsk) > 0 && size < wire.BatchBytes; sb.toAsk[0], sb.toAsk = nil, sb.toAsk[1:] {
 		s := sb.toAsk[0]
 		switch {
-		case s.ended != nil || s.asked != nil:
+		case s.ended != nil || s.asked != nil || s.waitsForReader():
 			continue
 		case s.broken:
 			s.asked = s.inForce
@@ -131,7 +146,7 @@ func (sb *subscriber) nextRequest(ctx context.Context) (*pb.SubscribeRequest, er
 		default:
 			continue
 		}
-		request.Subscribe = append(request.Subscribe, s.asked)
+		request.Subscribe = append(request.Subscribe, s.here(s.asked))
 		size += len(s.asked.Topic) + len(s.asked.Filter) + entryOverhead
 	}
 	count := min(len(sb.toEnd), wire.BatchBytes/8)
@@ -148,6 +163,10 @@ func (s *Subscription) answered(notice *pb.Notice) {
 	var err error
 	if notice.Kind == pb.NoticeKind_NOTICE_KIND_REFUSED {
 		err = refusal(notice.Code, notice.Message)
+	} else if s.group != nil {
+		s.group.ackTimeout = time.Duration(notice.AckTimeoutMs) * time.Millisecond
+	} else if at := (cursor.Cursor{}); s.inForce == nil && at.Notice(notice) {
+		s.position = &position{received: at, read: at.Clone()}
 	}
 	switch {
 	case asked != s.inForce:
@@ -156,10 +175,10 @@ func (s *Subscription) answered(notice *pb.Notice) {
 		}
 		s.answer(err)
 	case err != nil:
-		s.end(err)
+		s.interrupted(err)
+		return
 	case s.broken:
-		s.broken = false
-		s.notify(&Notice{Kind: Resumed, Message: "subscribed again"})
+		s.resumed()
 	}
 	for _, broker := range notice.Brokers {
 		s.notify(&Notice{Kind: Unreachable, Broker: broker, Message: "confirmed without broker " + broker + "; its events may be late or missing"})

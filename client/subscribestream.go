@@ -14,7 +14,7 @@ import (
 )
 
 // run keeps a Subscribe stream open. If one is lost, the subscriptions get a gap and are made
-// again; if its broker drains, they are made elsewhere first, and get none.
+// again; if its broker drains, they are made elsewhere first, and get none. Durable ones resume.
 func (sb *subscriber) run() {
 	c := sb.client
 	var next *successor
@@ -113,6 +113,7 @@ func (sb *subscriber) restart(next *successor, lost error) {
 	sb.mu.Lock()
 	defer sb.unlock()
 	sb.toAsk, sb.toEnd = nil, nil
+	sb.abandonGroups()
 	var moved map[uint64]*pb.Subscription
 	if next != nil {
 		moved = next.subscriptions
@@ -121,6 +122,11 @@ func (sb *subscriber) restart(next *successor, lost error) {
 		s := sb.all[id]
 		s.asked, sb.toAsk = nil, append(sb.toAsk, s)
 		if s.inForce == nil {
+			continue
+		}
+		if s.resumable() {
+			s.broken = true
+			s.forgetTasks()
 			continue
 		}
 		cause := lost
@@ -149,5 +155,6 @@ func (sb *subscriber) endAll(cause error) {
 	for _, s := range sb.all {
 		s.end(cause)
 	}
+	sb.abandonGroups()
 	sb.toAsk, sb.toEnd, sb.running = nil, nil, false
 }

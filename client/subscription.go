@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -13,16 +14,19 @@ import (
 // Subscription is the events on a topic that match a filter.
 type Subscription struct {
 	subscriber *subscriber
-	id         uint64
 	latest     bool
 	handle     func(Event, error)
 	changing   chan struct{} // holds a token during SetFilter
+	position   *position     // set by the first confirmation, if that brings a cursor
+	group      *membership
 
 	// Under the subscriber's lock.
+	id      uint64
 	inForce *pb.Subscription // nil until it is first confirmed
 	change  *change          // waits for its answer
 	asked   *pb.Subscription // what the current stream has yet to answer
-	broken  bool             // it has had a gap, and is not yet confirmed again
+	broken  bool             // it has lost its place at a broker, and is not yet confirmed again
+	delayed bool             // it has been told that Kafka is what it waits for
 	ended   error
 	backlog
 }
@@ -77,6 +81,9 @@ func (s *Subscription) SetFilter(ctx context.Context, filter string) error {
 func (s *Subscription) ask(ctx context.Context, wanted *pb.Subscription) error {
 	if err := checkText(wanted.Topic, wanted.Filter); err != nil {
 		return err
+	}
+	if text := wanted.Start + " " + wanted.Cursor + " " + wanted.Group; !utf8.ValidString(text) || len(text) > maxFilterBytes {
+		return &Error{ErrBadRequest, "the start, the cursor or the group is not text, or is far too long"}
 	}
 	select {
 	case s.changing <- struct{}{}:
@@ -133,5 +140,8 @@ func (s *Subscription) Ready() bool {
 	}
 	s.subscriber.mu.Lock()
 	defer s.subscriber.mu.Unlock()
+	if s.waiting.Len() == 0 {
+		s.refill()
+	}
 	return s.waiting.Len() > 0 || s.ended != nil
 }

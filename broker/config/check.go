@@ -64,6 +64,7 @@ func (c *Config) Check() error {
 	check.that("timing.idle", between(c.Timing.Idle, second, day))
 	c.checkSecurity(&check)
 	c.checkWeb(&check)
+	c.checkDurability(&check)
 	if check.err != nil {
 		return check.err
 	}

@@ -25,7 +25,8 @@ func Load(path string, override func(*Config)) (Config, error) {
 		if file, err = yamlfile.Load(path, &c); err != nil {
 			return c, err
 		}
-		file.Resolve(&c.TLS.Cert, &c.TLS.Key, &c.TLS.CA, &c.JWT.PublicKey)
+		file.Resolve(&c.TLS.Cert, &c.TLS.Key, &c.TLS.CA, &c.JWT.PublicKey, &c.Data)
+		file.Resolve(c.Kafka.Paths()...)
 	}
 	fromFile := c.Check()
 	override(&c)
@@ -67,6 +68,8 @@ type Config struct {
 
 	Security `yaml:",inline"`
 	Web      `yaml:",inline"`
+
+	Durability `yaml:",inline"`
 }
 
 // Limits bounds every size and count. Past one, the answer is an error that names it.
@@ -104,12 +107,13 @@ const DefaultListen = "127.0.0.1:7400"
 // Default returns the settings of a broker that is given none.
 func Default() Config {
 	return Config{
-		Cluster:  "siftbus",
-		Listen:   DefaultListen,
-		Gossip:   "127.0.0.1:7401",
-		HTTP:     "127.0.0.1:7402",
-		Strategy: routing.Advertisement,
-		Web:      Web{Heartbeat: DefaultHeartbeat},
+		Cluster:    "siftbus",
+		Listen:     DefaultListen,
+		Gossip:     "127.0.0.1:7401",
+		HTTP:       "127.0.0.1:7402",
+		Strategy:   routing.Advertisement,
+		Web:        Web{Heartbeat: DefaultHeartbeat},
+		Durability: defaultDurability(),
 		Limits: Limits{
 			EventSize:      1 << 20,
 			EventDepth:     event.DefaultMaxDepth,

@@ -22,6 +22,9 @@ type incoming struct {
 	ack    pb.Ack
 	resent bool // its events have been admitted before
 	role   routing.Role
+
+	durable bool // the topic of the event that was last admitted is
+	kept    kept
 }
 
 // admit gives the pass's event its id and time, reads it, and reports why it must be refused.
@@ -41,9 +44,9 @@ func (p *Publisher) admit(batch *incoming, pass *pass) error {
 		if err := p.grant.CheckPublish(e.Topic); err != nil {
 			return err
 		}
-		p.topic, p.sample = e.Topic, p.hub.samples.of(e.Topic)
+		p.topic, p.sample, batch.durable = e.Topic, p.hub.samples.of(e.Topic), p.hub.isDurable(e.Topic)
 	}
-	if batch.ack == pb.Ack_ACK_DURABLE {
+	if batch.ack == pb.Ack_ACK_DURABLE && !batch.durable {
 		return fmt.Errorf("%w: %q is a live topic, and cannot give a durable acknowledgement", errBadRequest, e.Topic)
 	}
 	if err := p.hub.read(&pass.reader, e); err != nil {
@@ -112,7 +115,7 @@ func (p *Publisher) announce(ctx context.Context, events event.Pack, request *pb
 	}
 	var first event.Event
 	_, _, err := events.Next(&first)
-	automatic := err == nil && len(filters)+len(p.adverts) == 0 &&
+	automatic := err == nil && len(filters)+len(p.adverts) == 0 && !p.hub.isDurable(first.Topic) &&
 		event.CheckTopic(first.Topic) == nil && p.grant.CheckPublish(first.Topic) == nil
 	p.started = true
 

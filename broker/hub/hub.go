@@ -2,7 +2,8 @@
 // the routing node, and carries events from publishers and from other brokers to subscribers.
 //
 // Follow an event through publisher.go, pass.go and the queue package; on its way from another
-// broker it starts in inbound.go. Subscriptions are in subscriber.go.
+// broker it starts in inbound.go. Subscriptions are in subscriber.go. Durable topics leave
+// these paths for a Store, in store.go, durable.go and wildcard.go.
 package hub
 
 import (
@@ -33,6 +34,7 @@ type Transmitter interface {
 type Hub struct {
 	limits Limits
 	links  Transmitter
+	store  Store
 	queues *queue.Pool
 	counts counters
 
@@ -41,6 +43,7 @@ type Hub struct {
 	local       localTable
 	accounts    accounts
 	samples     samples
+	durable     atomic.Pointer[[]string] // the node's list
 	moreToFlush chan struct{}
 
 	// mu guards the node and what follows. Matching runs outside it.
@@ -73,6 +76,7 @@ func New(config routing.Config, limits Limits, links Transmitter) *Hub {
 	h.local.init()
 	h.changed.L = &h.mu
 	h.node = routing.NewNode(config, (*host)(h), time.Now())
+	h.learnDurable()
 	return h
 }
 
@@ -101,6 +105,9 @@ func (h *Hub) Do(f func(*routing.Node)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f(h.node)
+	if len(h.node.Durable()) != len(h.Durable()) {
+		h.learnDurable()
+	}
 	if h.node.Flush() {
 		select {
 		case h.moreToFlush <- struct{}{}:

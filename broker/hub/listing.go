@@ -35,6 +35,11 @@ func (h *Hub) ListSubscriptions(ctx context.Context, grant *auth.Grant, request 
 			for _, sub := range s.subscriptions {
 				all = append(all, listed{subscription: sub})
 			}
+			s.mu.Lock()
+			for _, n := range s.named {
+				all = append(all, listed{subscription: n.subscription})
+			}
+			s.mu.Unlock()
 		}
 	})
 	pattern := cmp.Or(request.Topic, event.AllTopics)

@@ -90,6 +90,9 @@ func (p *Publisher) Publish(ctx context.Context, events event.Pack, request *pb.
 	reply.response.Accepted = uint32(batch.taken - len(reply.response.Refused))
 	p.hub.counts.published.Add(uint64(reply.response.Accepted))
 	p.hub.counts.refused.Add(uint64(len(reply.response.Refused)))
+	if batch.kept.events != nil {
+		p.hub.keep(batch.kept, reply)
+	}
 	reply.release()
 	p.hub.pace(ctx, tickets)
 	return reply, err
@@ -119,6 +122,8 @@ func (p *Publisher) route(batch *incoming, reply *Reply) (tickets []*routing.Tic
 			}
 			if refusal := p.admit(batch, pass); refusal != nil {
 				reply.refuse(batch.taken, refusal)
+			} else if batch.durable {
+				batch.keep(&pass.event)
 			} else {
 				pass.sort()
 			}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/siftbus/siftbus/bridge/durable/feed"
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/queue"
-	"github.com/siftbus/siftbus/filter"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/routing"
 )
@@ -22,10 +22,10 @@ type Subscriber struct {
 	account *account
 	queue   *queue.Queue
 	slot    int
+	durables
 
 	// Under the hub's lock.
 	subscriptions map[uint64]*subscription // the newest under each id
-	closed        bool
 }
 
 // NewSubscriber starts a stream, which must be closed.
@@ -33,6 +33,7 @@ func (h *Hub) NewSubscriber(grant *auth.Grant) *Subscriber {
 	s := &Subscriber{
 		hub: h, grant: grant, account: h.accounts.open(grant), queue: h.queues.NewQueue(),
 		subscriptions: map[uint64]*subscription{},
+		durables:      durables{feeds: map[string]feed.Feed{}, parts: map[string]*wildcards{}, named: map[uint64]*named{}},
 	}
 	h.Do(func(*routing.Node) { s.slot, h.subscribers[s] = h.local.takeSlot(), struct{}{} })
 	return s
@@ -43,11 +44,18 @@ const piece = 128
 
 // Request changes the subscriptions. The answers come as notices.
 func (s *Subscriber) Request(request *pb.SubscribeRequest) {
-	for wanted := range slices.Chunk(request.Subscribe, piece) {
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	if s.done {
+		return
+	}
+	s.acknowledge(request.GetAcknowledge())
+	for wanted := range slices.Chunk(request.GetSubscribe(), piece) {
 		s.subscribe(wanted)
 	}
-	s.unsubscribe(request.Unsubscribe)
-	if request.Finish {
+	s.unsubscribeDurable(request.GetUnsubscribe())
+	s.unsubscribe(request.GetUnsubscribe())
+	if request.GetFinish() {
 		s.Finish(io.EOF)
 	}
 }
@@ -57,25 +65,47 @@ func (s *Subscriber) Request(request *pb.SubscribeRequest) {
 func (s *Subscriber) Next(ctx context.Context) (*[]byte, error) { return s.queue.Take(ctx) }
 
 func (s *Subscriber) subscribe(wanted []*pb.Subscription) {
-	filters := make([]*filter.Filter, len(wanted))
-	for i, w := range wanted {
-		f, err := compile(w.Topic, w.Filter)
-		if err == nil {
-			f, err = s.grant.Narrow(f)
-		}
+	var live []*subscription
+	for _, w := range wanted {
+		sub, err := s.admit(w)
 		if err != nil {
 			s.refuse(w.Id, err)
-			continue
+		} else if sub != nil {
+			live = append(live, sub)
 		}
-		filters[i] = f
 	}
+	if len(live) == 0 {
+		return
+	}
+	s.takeIn(live, s.hub.Durable(), "")
+	var refused []uint64
 	s.hub.Do(func(n *routing.Node) {
-		for i, w := range wanted {
-			if filters[i] != nil && !s.closed {
-				s.add(n, &subscription{subscriber: s, id: w.Id, filter: filters[i], latest: w.Latest})
+		for _, sub := range live {
+			if err := s.add(n, sub); err != nil {
+				s.refuse(sub.id, err)
+				refused = append(refused, sub.id)
 			}
 		}
 	})
+	s.unsubscribeDurable(refused)
+}
+
+// admit returns a live subscription to add, or hands a durable one to the store.
+func (s *Subscriber) admit(w *pb.Subscription) (*subscription, error) {
+	f, err := compile(w.Topic, w.Filter)
+	if err == nil {
+		f, err = s.grant.Narrow(f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	sub := &subscription{subscriber: s, id: w.Id, filter: f, latest: w.Latest}
+	if named, err := s.isNamed(w); err != nil {
+		return nil, err
+	} else if named {
+		return nil, s.subscribeNamed(sub, w)
+	}
+	return sub, nil
 }
 
 func (s *Subscriber) refuse(id uint64, cause error) {
@@ -85,14 +115,13 @@ func (s *Subscriber) refuse(id uint64, cause error) {
 	}, nil)
 }
 
-func (s *Subscriber) add(n *routing.Node, sub *subscription) {
+func (s *Subscriber) add(n *routing.Node, sub *subscription) error {
 	h := s.hub
 	sub.replaces = s.subscriptions[sub.id]
 	switch {
 	case sub.replaces == nil:
 		if err := h.accounts.addSubscription(s.account, s.grant, h.limits.Subscriptions); err != nil {
-			s.refuse(sub.id, err)
-			return
+			return err
 		}
 	case sub.replaces.confirmedAt == 0:
 		// The change before this one was never in force, and now never will be.
@@ -103,6 +132,7 @@ func (s *Subscriber) add(n *routing.Node, sub *subscription) {
 	s.subscriptions[sub.id] = sub
 	sub.handle = h.local.index.Add(sub.filter, sub)
 	sub.interest = n.Subscribe(sub.filter, sub.confirm)
+	return nil
 }
 
 // confirm runs inside a call of the node's.
@@ -111,6 +141,9 @@ func (sub *subscription) confirm(c routing.Confirmation) {
 	notice := &pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_SUBSCRIBED, Subscriptions: []uint64{sub.id}, Brokers: c.Without}
 	if sub.ended {
 		return
+	}
+	if sub.withoutKafka.Load() {
+		notice.Brokers = append(slices.Clip(notice.Brokers), feed.Kafka)
 	}
 	old := sub.replaces
 	sub.confirmedAt, sub.replaces = c.At.UnixNano(), nil
@@ -160,15 +193,15 @@ var noticeKinds = map[routing.NoticeKind]pb.NoticeKind{
 	routing.Gone:        pb.NoticeKind_NOTICE_KIND_GONE,
 }
 
-// notify passes on a notice of the node's to the confirmed subscriptions that it concerns.
+// notify passes on a notice of the node's to the confirmed live subscriptions that it concerns.
 func (s *Subscriber) notify(notice routing.Notice) {
 	message := &pb.Notice{Kind: noticeKinds[notice.Kind], Brokers: []string{notice.Broker}, Message: notice.Message}
-	if !notice.ConcernsAll() {
+	if !notice.ConcernsAll() || s.anyNamed.Load() {
 		for id, sub := range s.subscriptions {
 			if sub.confirmedAt == 0 {
 				sub = sub.replaces
 			}
-			if sub != nil && (notice.Concerns(time.Unix(0, sub.confirmedAt)) || sub.changed) {
+			if sub != nil && (notice.ConcernsAll() || notice.Concerns(time.Unix(0, sub.confirmedAt)) || sub.changed) {
 				message.Subscriptions = append(message.Subscriptions, id)
 			}
 		}
@@ -188,15 +221,14 @@ func (s *Subscriber) Draining() {
 func (s *Subscriber) Finish(cause error) {
 	s.hub.Do(func(n *routing.Node) {
 		n.Barrier(func(complete bool) {
-			if !complete {
-				s.queue.Notify(&pb.Notice{
-					Kind:    pb.NoticeKind_NOTICE_KIND_GAP,
-					Message: "an unreachable broker may hold events for the broker that this subscriber is leaving",
-				}, nil)
+			if !complete && len(s.subscriptions) > 0 {
+				const why = "an unreachable broker may hold events for the broker that this subscriber is leaving"
+				s.queue.Notify(gap(slices.Sorted(maps.Keys(s.subscriptions)), why), nil)
 			}
 			// Events published here may be between their match and this queue.
 			go func() {
 				s.hub.local.awaitPasses()
+				s.gapParts()
 				s.queue.End(cause)
 			}()
 		})
@@ -206,9 +238,10 @@ func (s *Subscriber) Finish(cause error) {
 // Close ends the subscriptions.
 func (s *Subscriber) Close() {
 	s.queue.Close()
+	s.closeDurable()
 	var ids []uint64
 	s.hub.Do(func(*routing.Node) {
-		s.closed, ids = true, slices.Collect(maps.Keys(s.subscriptions))
+		ids = slices.Collect(maps.Keys(s.subscriptions))
 		delete(s.hub.subscribers, s)
 	})
 	s.unsubscribe(ids)

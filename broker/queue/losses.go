@@ -53,13 +53,17 @@ func (q *Queue) reportMissed() {
 	}
 }
 
-// shed drops the queued events, and keeps the notices.
+// shed drops the queued live events, and keeps the rest.
 func (q *Queue) shed() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.lagging = true
 	var e event.Event
 	for range q.chunks.Len() {
+		if q.chunks.Front().Value.(*chunk).durable {
+			q.chunks.MoveToBack(q.chunks.Front())
+			continue
+		}
 		c := q.remove(q.chunks.Front())
 		for events := event.Pack((*c.buffer)[:c.events]); len(events) > 0; {
 			var subscriptions []byte

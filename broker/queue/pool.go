@@ -14,8 +14,8 @@ type Pool struct {
 	queueLimit, totalLimit int
 	patience               time.Duration
 
-	bytes   atomic.Int64
-	dropped [2]atomic.Uint64 // by Cause
+	bytes, durableBytes atomic.Int64
+	dropped             [2]atomic.Uint64 // by Cause
 
 	mu     sync.Mutex
 	queues map[*Queue]struct{}
@@ -45,12 +45,12 @@ func (p *Pool) NewQueue() *Queue {
 }
 
 // Bytes is the memory that the queues hold.
-func (p *Pool) Bytes() int { return int(p.bytes.Load()) }
+func (p *Pool) Bytes() int { return int(p.bytes.Load() + p.durableBytes.Load()) }
 
 // Dropped counts the deliveries that were lost for a cause.
 func (p *Pool) Dropped(cause Cause) uint64 { return p.dropped[cause].Load() }
 
-func (p *Pool) full() bool { return p.Bytes() > p.totalLimit }
+func (p *Pool) full() bool { return int(p.bytes.Load()) > p.totalLimit }
 
 // makeRoom waits until the queues are within their shared limit. The one with the oldest event
 // sheds first, as soon as that event is old or its reader has stopped counting.

@@ -21,23 +21,25 @@ type Queue struct {
 	pool   *Pool
 	filled chan struct{}
 
-	mu          sync.Mutex
-	chunks      list.List // of *chunk
-	bytes       int
-	noticeBytes int
-	latest      map[LatestKey]*list.Element
-	room        chan struct{} // closed when something is taken, if anyone waits
-	ended       error
+	mu           sync.Mutex
+	chunks       list.List // of *chunk
+	bytes        int
+	noticeBytes  int
+	durableBytes int // apart from bytes
+	latest       map[LatestKey]*list.Element
+	room         chan struct{} // closed when something is taken, if anyone waits
+	ended        error
 
 	losses
 }
 
 // chunk is one response: events, and then notices.
 type chunk struct {
-	buffer *[]byte
-	events int // how many of its bytes are events
-	since  time.Time
-	latest *LatestKey // set if it is one event that a later one may replace
+	buffer  *[]byte
+	events  int // how many of its bytes are events
+	since   time.Time
+	latest  *LatestKey // set if it is one event that a later one may replace
+	durable bool       // it is only durable events, and its events and since are not set
 }
 
 // chunkOverhead is charged for each chunk beside its buffer.
@@ -160,6 +162,10 @@ func (q *Queue) grow(c *chunk, more int) {
 
 func (q *Queue) remove(element *list.Element) *chunk {
 	c := q.chunks.Remove(element).(*chunk)
+	if c.durable {
+		q.chargeDurable(-cap(*c.buffer) - chunkOverhead)
+		return c
+	}
 	q.charge(-cap(*c.buffer) - chunkOverhead)
 	q.noticeBytes -= len(*c.buffer) - c.events
 	if c.latest != nil {
@@ -212,7 +218,7 @@ func (q *Queue) notify(notice *pb.Notice) {
 	if last := q.chunks.Back(); last != nil {
 		c = last.Value.(*chunk)
 	}
-	if c == nil || c.latest != nil || len(*c.buffer)+len(encoded) > wire.BatchBytes {
+	if c == nil || c.latest != nil || c.durable || len(*c.buffer)+len(encoded) > wire.BatchBytes {
 		c = q.push(&chunk{}, len(encoded))
 	}
 	q.grow(c, len(encoded))
@@ -248,7 +254,7 @@ func (q *Queue) take() (response *[]byte, err error) {
 			break
 		}
 		c := q.remove(front)
-		if eventsOnly = c.events == len(*c.buffer); response == nil {
+		if eventsOnly = c.durable || c.events == len(*c.buffer); response == nil {
 			response = c.buffer
 		} else {
 			response = wire.Grow(response, len(*c.buffer))
@@ -256,7 +262,7 @@ func (q *Queue) take() (response *[]byte, err error) {
 			wire.Pool.Put(c.buffer)
 		}
 	}
-	if q.chunks.Len() == 0 {
+	if q.bytes == 0 {
 		q.lagging = false
 	}
 	// Resuming at half full gives one long gap, where resuming at once would give many short ones.

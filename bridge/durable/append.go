@@ -1,0 +1,105 @@
+package durable
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/siftbus/siftbus/bridge/kafka"
+	"github.com/siftbus/siftbus/event"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+)
+
+// Append stores events, and keeps their bytes. It calls done once, within a bounded time, with the
+// events that failed, in any order. It waits only to create a topic, or for room in its buffer.
+func (s *Store) Append(events event.Pack, done func([]*pb.Refusal)) {
+	// Its end fails the records behind these in their partitions too, which are as stuck as they are.
+	ctx, cancel := s.request()
+	b := &batch{store: s, done: done, cancel: cancel}
+	b.open.Store(1)
+	defer b.settle()
+
+	var e event.Event
+	var t *topic
+	missing := map[*topic]error{}
+	for index := uint32(0); len(events) > 0; index++ {
+		var err error
+		if _, events, err = events.Next(&e); err != nil {
+			b.refuse(index, err)
+			return
+		}
+		if t == nil || t.name != e.Topic {
+			if t = s.topic(e.Topic); missing[t] == nil {
+				missing[t] = t.ensure()
+			}
+		}
+		b.open.Add(1)
+		if err := cmp.Or(ctx.Err(), missing[t]); err != nil {
+			b.answer(t, index, err)
+			continue
+		}
+		record, t := &kgo.Record{}, t
+		kafka.FillRecord(record, &e)
+		t.producer.Produce(ctx, record, func(_ *kgo.Record, err error) { b.answer(t, index, err) })
+	}
+}
+
+type batch struct {
+	store  *Store
+	done   func([]*pb.Refusal)
+	cancel context.CancelFunc
+	open   atomic.Int32
+
+	mu      sync.Mutex
+	refused []*pb.Refusal
+}
+
+func (b *batch) answer(t *topic, index uint32, err error) {
+	defer b.settle()
+	if err == nil {
+		t.counts.stored.Add(1)
+		return
+	}
+	t.counts.failed.Add(1)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID) {
+		t.deleted.Store(true)
+	}
+	b.refuse(index, err)
+}
+
+func (b *batch) refuse(index uint32, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refused = append(b.refused, &pb.Refusal{Index: index, Error: b.store.describe(err)})
+}
+
+func (b *batch) settle() {
+	if b.open.Add(-1) == 0 {
+		b.cancel()
+		b.done(b.refused)
+	}
+}
+
+// ensure creates the topic, unless it is known to exist.
+func (t *topic) ensure() error {
+	if t.deleted.CompareAndSwap(true, false) {
+		t.exists.Store(false)
+		t.producer.PurgeTopicsFromProducing(t.name)
+	}
+	if t.exists.Load() {
+		return nil
+	}
+	ctx, cancel := t.store.request()
+	defer cancel()
+	settings := t.store.settings.of(t.name)
+	if err := kafka.EnsureTopic(ctx, t.store.admin, t.name, settings.Partitions, settings.Replicas); err != nil {
+		return err
+	}
+	t.exists.Store(true)
+	return nil
+}

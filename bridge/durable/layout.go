@@ -1,0 +1,146 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/siftbus/siftbus/proto/cursor"
+)
+
+// layout is a topic as Kafka had it a moment ago. It is asked for directly, since kadm may answer
+// from a cache.
+type layout struct {
+	topic   *topic
+	id      [16]byte
+	ends    []int64 // of what is committed
+	offsets map[int64][]int64
+}
+
+// What ListOffsets takes in place of a time.
+const (
+	atEnd   = -1
+	atStart = -2
+)
+
+var errStale = errors.New("a partition was not listed")
+
+// look describes the topic, creating it if it is missing and create is set.
+func (t *topic) look(ctx context.Context, create bool) (*layout, error) {
+	l := &layout{topic: t, offsets: map[int64][]int64{}}
+	err := retry(ctx, func() error {
+		if create {
+			if err := t.ensure(); err != nil {
+				return err
+			}
+		}
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
+		response, err := request.RequestWith(ctx, t.store.admin)
+		if err != nil {
+			return err
+		}
+		if len(response.Topics) != 1 {
+			return errStale
+		}
+		found := response.Topics[0]
+		if err = kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+			t.deleted.Store(true)
+		}
+		if err != nil {
+			return err
+		}
+		if len(found.Partitions) > cursor.MaxPartitions {
+			return fmt.Errorf("%s is over the limit of %d partitions", t.name, cursor.MaxPartitions)
+		}
+		l.id = found.TopicID
+		l.ends, err = t.listOffsets(ctx, len(found.Partitions), atEnd)
+		return err
+	})
+	return l, err
+}
+
+// at returns each partition's first offset at or after a time in Unix milliseconds, or its end.
+func (l *layout) at(ctx context.Context, when int64) ([]int64, error) {
+	if when == atEnd {
+		return l.ends, nil
+	}
+	if known := l.offsets[when]; known != nil {
+		return known, nil
+	}
+	var offsets []int64
+	err := retry(ctx, func() (err error) {
+		offsets, err = l.topic.listOffsets(ctx, len(l.ends), when)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for p, offset := range offsets {
+		if offset < 0 || offset > l.ends[p] {
+			offsets[p] = l.ends[p]
+		}
+	}
+	l.offsets[when] = offsets
+	return offsets, nil
+}
+
+// start returns the offsets at which a subscription with no saved position begins.
+func (l *layout) start(ctx context.Context, text string, now time.Time) ([]int64, error) {
+	switch at, err := cursor.ParseStart(text, now); {
+	case err != nil:
+		return nil, err
+	case at.IsZero():
+		return l.at(ctx, atEnd)
+	case at.UnixMilli() == 0:
+		return l.at(ctx, atStart)
+	default:
+		return l.at(ctx, at.UnixMilli())
+	}
+}
+
+func (t *topic) listOffsets(ctx context.Context, partitions int, when int64) ([]int64, error) {
+	const readCommitted, unlisted = 1, -3
+	asked := kmsg.ListOffsetsRequestTopic{Topic: t.name}
+	for p := range int32(partitions) {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Partition, partition.Timestamp = p, when
+		asked.Partitions = append(asked.Partitions, partition)
+	}
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel, request.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{asked}
+	response, err := request.RequestWith(ctx, t.store.admin)
+	if err != nil {
+		return nil, err
+	}
+	offsets := slices.Repeat([]int64{unlisted}, partitions)
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return nil, fmt.Errorf("partition %d of %s: %w", p.Partition, t.name, err)
+			}
+			if 0 <= p.Partition && int(p.Partition) < partitions {
+				offsets[p.Partition] = p.Offset
+			}
+		}
+	}
+	if partitions == 0 || slices.Contains(offsets, unlisted) {
+		return nil, errStale
+	}
+	return offsets, nil
+}
+
+// retry rides out what passes, such as a change of leader.
+func retry(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if !kerr.IsRetriable(err) && !errors.Is(err, errStale) || !pause(ctx, 50*time.Millisecond) {
+			return err
+		}
+	}
+}

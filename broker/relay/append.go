@@ -1,0 +1,129 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/siftbus/siftbus/bridge/durable/feed"
+	"github.com/siftbus/siftbus/broker/link"
+	"github.com/siftbus/siftbus/event"
+	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+)
+
+// appender makes one call at a time, with whatever has gathered, which keeps events in order.
+type appender struct {
+	mu      sync.Mutex
+	room    sync.Cond
+	waiting []*batch
+	bytes   int
+	running bool
+
+	// The sender's own.
+	target *target
+	conn   *link.Conn
+}
+
+type batch struct {
+	events event.Pack
+	count  uint32
+	since  time.Time
+	done   func([]*pb.Refusal)
+}
+
+const (
+	waitingBytes = 32 << 20
+	callBytes    = 4 << 20
+	// failOverTime is how long after its arrival a batch is still sent, or sent again.
+	failOverTime = 10 * time.Second
+)
+
+// Append stores events at the nearest broker with Kafka. If that one dies they are sent to the
+// next, and may then be stored twice.
+func (r *Relay) Append(events event.Pack, done func([]*pb.Refusal)) {
+	b := &batch{events: events, since: time.Now(), done: done}
+	for rest := events; len(rest) > 0; b.count++ {
+		_, rest, _ = rest.Cut()
+	}
+	a := &r.appends
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for a.bytes >= waitingBytes {
+		a.room.Wait()
+	}
+	if a.waiting, a.bytes = append(a.waiting, b), a.bytes+len(events); !a.running {
+		a.running = true
+		go func() {
+			for batches := a.next(); len(batches) > 0; batches = a.next() {
+				r.send(batches)
+			}
+		}()
+	}
+}
+
+func (a *appender) next() (batches []*batch) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for size := 0; len(a.waiting) > 0 && size < callBytes; a.waiting[0], a.waiting = nil, a.waiting[1:] {
+		b := a.waiting[0]
+		batches, size, a.bytes = append(batches, b), size+len(b.events), a.bytes-len(b.events)
+	}
+	a.running = len(batches) > 0
+	a.room.Broadcast()
+	return batches
+}
+
+func (r *Relay) send(batches []*batch) {
+	request := &peerv1.AppendRequest{}
+	for _, b := range batches {
+		request.Events = append(request.Events, b.events...)
+	}
+	var answer *peerv1.AppendResponse
+	err := errors.New("the broker that has it is too slow")
+	for deadline := batches[0].since.Add(failOverTime); time.Now().Before(deadline); {
+		if answer, err = r.call(request); err == nil || errors.Is(err, errNone) || !pause(r.ctx, lookEvery) {
+			break
+		}
+	}
+	first := uint32(0)
+	for _, b := range batches {
+		var refused []*pb.Refusal
+		if err != nil {
+			why := feed.Unavailable(err)
+			for index := range b.count {
+				refused = append(refused, &pb.Refusal{Index: index, Error: why})
+			}
+		}
+		for _, refusal := range answer.GetRefused() {
+			if first <= refusal.Index && refusal.Index < first+b.count && refusal.Error != nil {
+				refused = append(refused, &pb.Refusal{Index: refusal.Index - first, Error: refusal.Error})
+			}
+		}
+		first += b.count
+		b.done(refused)
+	}
+}
+
+func (r *Relay) call(request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
+	a := &r.appends
+	if a.target == nil || a.target.ctx.Err() != nil {
+		t, conn, err := r.dial()
+		if err != nil {
+			return nil, err
+		}
+		// Its own context, so that a connection that has failed is closed and not used again.
+		a.target, a.conn = &target{Member: t.Member}, conn
+		a.target.ctx, a.target.cancel = context.WithCancel(t.ctx)
+		context.AfterFunc(a.target.ctx, func() { conn.Close() })
+	}
+	ctx, cancel := context.WithTimeout(a.target.ctx, callTimeout)
+	defer cancel()
+	answer, err := peerv1.NewPeerServiceClient(a.conn).Append(ctx, request)
+	if err != nil {
+		defer a.target.cancel()
+		return nil, a.target.failure(err)
+	}
+	return answer, nil
+}
