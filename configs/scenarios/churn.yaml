@@ -9,8 +9,8 @@ network:
 workload:
   subscriptions: 100
   churn: 100
-  events: 1200
-  duration: 2m
+  events: 600
+  duration: 1m
   publishers: 3
   shared_topics: true
   topics: 1

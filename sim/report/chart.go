@@ -46,6 +46,9 @@ type label struct {
 
 const ink, faint, grid = "#1d2733", "#66727f", "#e4e8ec"
 
+// The size of text, how far its baseline is below its middle, and about how wide a letter is.
+const textSize, baseline, letterWidth = 13, 4.5, 7.2
+
 // colourOf uses a palette that is told apart with any colour vision.
 func colourOf(strategy string) string {
 	return cmp.Or(map[string]string{
@@ -55,7 +58,7 @@ func colourOf(strategy string) string {
 }
 
 func (d *drawing) write(x, y float64, anchor, colour, text string) {
-	d.Labels = append(d.Labels, label{X: x, Y: y + 4.5, Size: 13, Text: text, Anchor: anchor, Colour: colour})
+	d.Labels = append(d.Labels, label{X: x, Y: y + baseline, Size: textSize, Text: text, Anchor: anchor, Colour: colour})
 }
 
 func (d *drawing) stroke(colour string, width float64, points ...[2]float64) *line {
@@ -67,7 +70,7 @@ func (d *drawing) stroke(colour string, width float64, points ...[2]float64) *li
 func (d *drawing) key(x, y float64, colour, text string) float64 {
 	d.Boxes = append(d.Boxes, box{X: x, Y: y - 6, Width: 12, Height: 12, Colour: colour, Tip: text})
 	d.write(x+17, y, "start", ink, text)
-	return x + 34 + 7.2*float64(len(text))
+	return x + 34 + letterWidth*float64(len(text))
 }
 
 func newChart(title string, width, height float64) *drawing {

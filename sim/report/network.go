@@ -57,9 +57,9 @@ func networkPicture(g *topology.Graph, r sim.Result, h heat, width float64) *dra
 	for i, n := range g.Nodes {
 		x, y, load := places[i][0], places[i][1], r.BrokerLoads[i]
 		d.Dots = append(d.Dots, dot{x, y, radius, heatColour(h.level(load)), n.Name + ": " + size(float64(load))})
-		if len(g.Nodes) <= mostNamesDrawn || n.Name == r.BusiestBroker {
-			d.write(x, y-radius-9, "middle", ink, shorten(n.Name, 20))
-		}
+	}
+	for _, i := range busiest(r.BrokerLoads, mostNamesDrawn) {
+		d.writeIfRoom(places[i][0], places[i][1]-radius-9, shorten(g.Nodes[i].Name, 20))
 	}
 
 	const steps, step = 40, 6
@@ -70,6 +70,27 @@ func networkPicture(g *topology.Graph, r sim.Result, h heat, width float64) *dra
 	d.write(left-8, height+20, "end", faint, size(h.least)+" or less")
 	d.write(left+steps*step+9, height+20, "start", faint, size(h.most))
 	return d
+}
+
+// busiest returns the places of the highest loads: all of a few, or the first few of many.
+func busiest(loads []int64, few int) []int {
+	order := make([]int, len(loads))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(loads[b], loads[a]) })
+	if len(order) > few {
+		return order[:few/4]
+	}
+	return order
+}
+
+func (d *drawing) writeIfRoom(x, y float64, text string) {
+	if !slices.ContainsFunc(d.Labels, func(l label) bool {
+		return math.Abs(l.Y-baseline-y) < textSize && math.Abs(l.X-x) < letterWidth*float64(len(l.Text)+len(text)+1)/2
+	}) {
+		d.write(x, y, "middle", ink, text)
+	}
 }
 
 // fit scales the nodes' places into a picture that is no higher than it needs to be.

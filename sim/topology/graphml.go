@@ -156,6 +156,7 @@ func (d *document) readNodes(g *Graph) (places map[string]int, points []point) {
 	for i, e := range d.nodes {
 		if _, taken := places[e.ID]; taken || e.ID == "" {
 			d.fail(e.line, "the node's id %q is empty or already used", e.ID)
+			return nil, nil
 		}
 		name := cmp.Or(d.value(e, "label", "name"), e.ID)
 		places[e.ID], g.Nodes = i, append(g.Nodes, Node{Name: name})
