@@ -46,7 +46,7 @@ func Run(plan Plan) (*Record, error) {
 	}
 	plan.GossipDelay = cmp.Or(plan.GossipDelay, 5*time.Second)
 	w := &world{
-		clock: clock{steps: map[time.Duration]*step{}},
+		clock: clock{steps: map[time.Duration]*page{}},
 		plan:  &plan, random: rand.New(rand.NewPCG(plan.Seed, 0)),
 		record: &Record{
 			Brokers: make([]BrokerRecord, len(plan.Brokers)),
