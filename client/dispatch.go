@@ -128,8 +128,10 @@ func (sb *subscriber) dispatchNotice(notice *pb.Notice) {
 		pass(id)
 	}
 	if len(notice.Subscriptions) == 0 {
-		for id := range sb.all {
-			pass(id)
+		for id, s := range sb.all {
+			if !s.resumable() { // what is said to all is about live events
+				pass(id)
+			}
 		}
 	}
 }

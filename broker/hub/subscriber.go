@@ -196,7 +196,7 @@ var noticeKinds = map[routing.NoticeKind]pb.NoticeKind{
 // notify passes on a notice of the node's to the confirmed live subscriptions that it concerns.
 func (s *Subscriber) notify(notice routing.Notice) {
 	message := &pb.Notice{Kind: noticeKinds[notice.Kind], Brokers: []string{notice.Broker}, Message: notice.Message}
-	if !notice.ConcernsAll() || s.anyNamed.Load() {
+	if !notice.ConcernsAll() || s.anyNamed.Load() || len(s.subscriptions) == 0 {
 		for id, sub := range s.subscriptions {
 			if sub.confirmedAt == 0 {
 				sub = sub.replaces
