@@ -89,6 +89,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	})
 	select {
 	case <-time.After(b.duration):
+	case <-run.Failed():
 	case <-ctx.Done():
 	}
 	report, err := run.Stop()

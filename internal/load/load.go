@@ -4,7 +4,6 @@ package load
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -48,6 +47,8 @@ type Run struct {
 	publishers  []*publisher
 	subscribers []*subscriber
 
+	failed     context.Context
+	fail       context.CancelCauseFunc
 	stop       context.CancelFunc
 	publishing sync.WaitGroup
 }
@@ -56,11 +57,12 @@ type Run struct {
 // only that. The run must be stopped.
 func Start(ctx context.Context, plan Plan) (*Run, error) {
 	r := &Run{plan: plan, bodies: newBodies(rand.Uint32(), plan.Size)}
+	r.failed, r.fail = context.WithCancelCause(context.Background())
 	if err := r.connect(ctx); err != nil {
 		r.abort()
 		return nil, err
 	}
-	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, r.stop = context.WithCancel(r.failed)
 	r.began = time.Now()
 	for _, p := range r.publishers {
 		r.publishing.Go(func() { p.run(ctx, plan.Topic, float64(plan.Rate)/float64(len(r.publishers))) })
@@ -75,6 +77,7 @@ func (r *Run) connect(ctx context.Context) error {
 			return err
 		}
 		s := newSubscriber(r.bodies, nthShare(i, r.plan.Percent), len(r.plan.Publishers))
+		s.fail = r.fail
 		if _, err := c.Subscribe(ctx, r.plan.Topic, r.bodies.filter(s.share), client.Handler(s.handle)); err != nil {
 			return err
 		}
@@ -85,7 +88,7 @@ func (r *Run) connect(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.publishers = append(r.publishers, &publisher{client: c, number: i, bodies: r.bodies})
+		r.publishers = append(r.publishers, &publisher{client: c, number: i, bodies: r.bodies, fail: r.fail})
 	}
 	return nil
 }
@@ -103,6 +106,9 @@ func (r *Run) abort() {
 		c.Abort()
 	}
 }
+
+// Failed is closed when an event is refused or a subscription is ended, which stops publishing.
+func (r *Run) Failed() <-chan struct{} { return r.failed.Done() }
 
 // Acknowledged returns for each publisher how many of its events have been acknowledged.
 func (r *Run) Acknowledged() (counts []uint64) {
@@ -137,22 +143,13 @@ func (r *Run) Stop() (Report, error) {
 	for _, p := range r.publishers {
 		sent = append(sent, p.sent)
 	}
-	ended := r.await(func() bool { return slices.Equal(r.Acknowledged(), sent) && r.Reached(sent) })
+	acknowledged := func() bool { return slices.Equal(r.Acknowledged(), sent) }
+	ended := r.await(func() bool { return r.failed.Err() != nil || acknowledged() && r.Reached(sent) })
+	if !acknowledged() {
+		r.fail(errors.New("some events were never acknowledged"))
+	}
+	failure := context.Cause(r.failed)
 	r.abort()
-
-	var failure error
-	for _, p := range r.publishers {
-		if waiting := p.sent - p.acknowledged.Load(); failure == nil && p.err != nil && !errors.Is(p.err, client.ErrClosed) {
-			failure = fmt.Errorf("publishing: %w", p.err)
-		} else if failure == nil && waiting > 0 {
-			failure = fmt.Errorf("%d events of a publisher were never acknowledged", waiting)
-		}
-	}
-	for _, s := range r.subscribers {
-		if failure == nil && s.err != nil {
-			failure = fmt.Errorf("a subscription ended: %w", s.err)
-		}
-	}
 	return r.report(ended.Sub(r.began)), failure
 }
 

@@ -2,7 +2,7 @@ package load
 
 import (
 	"context"
-	"sync"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -16,22 +16,18 @@ type publisher struct {
 
 	sent         uint64
 	acknowledged atomic.Uint64
-	failed       sync.Once
-	err          error
+	fail         func(error) // ends the run
 }
 
-// run publishes until the context ends or an event is refused. With a rate, an event is timed from
+// run publishes until the context ends. With a rate, an event is timed from
 // when it was due, so that a broker which holds up its publisher cannot hide that.
 func (p *publisher) run(ctx context.Context, topic string, rate float64) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	answered := func(_ client.Receipt, err error) {
 		if err == nil {
 			p.acknowledged.Add(1)
-			return
+		} else {
+			p.fail(fmt.Errorf("publishing: %w", err))
 		}
-		p.failed.Do(func() { p.err = err })
-		stop()
 	}
 	e := client.Event{Topic: topic}
 	began := p.bodies.now()

@@ -3,6 +3,7 @@ package load
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -14,12 +15,12 @@ import (
 type subscriber struct {
 	bodies bodies
 	share  share
+	fail   func(error) // ends the run
 
 	mu      sync.Mutex
 	streams []stream // by publisher
 	counts  Counts
 	latency histogram
-	err     error
 
 	reader   event.Reader
 	event    event.Event
@@ -49,7 +50,7 @@ func (s *subscriber) handle(e client.Event, err error) {
 	} else if notice, isNotice := errors.AsType[*client.Notice](err); isNotice {
 		s.note(notice)
 	} else if !errors.Is(err, client.ErrClosed) {
-		s.err = err
+		s.fail(fmt.Errorf("a subscription ended: %w", err))
 	}
 }
 
