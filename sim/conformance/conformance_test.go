@@ -23,7 +23,7 @@ func eachShapeAndMix(t *testing.T, test func(t *testing.T, r *rand.Rand, shape f
 }
 
 func TestEachMatchArrivesOnceAndInOrder(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	eachShapeAndMix(t, func(t *testing.T, r *rand.Rand, shape func(int) graph, m mix) {
 		for _, n := range []int{3, 9} {
 			tr := newTrial(r, shape(n), m, calm)
@@ -36,7 +36,7 @@ func TestEachMatchArrivesOnceAndInOrder(t *testing.T) {
 }
 
 func TestLargeZonesConform(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	r := rand.New(rand.NewPCG(1, 1))
 	tr := newTrial(r, zones(2*routing.MeshLimit+4, 2), mixes[len(mixes)-1], calm)
 	if faults := tr.faults(run(t, tr.plan)); len(faults) > 0 {

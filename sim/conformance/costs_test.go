@@ -97,7 +97,7 @@ func TestRandomThresholdsSendAboutLnNFilters(t *testing.T) {
 }
 
 func TestRendezvousSpreadsTheFiltersOfOneTopic(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	const n, filters, slices = 8, 80_000, 64
 	cells := routing.Cells{Field: fieldX}
 	for i := 1; i < slices; i++ {
@@ -118,7 +118,7 @@ func TestRendezvousSpreadsTheFiltersOfOneTopic(t *testing.T) {
 }
 
 func TestManyTopicsKeepClaimsAndControlTrafficBounded(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	const count, batch = 100_000, 10
 	for _, format := range []string{"t%d", "sensors.s%d.temperature"} {
 		s := newScript(chain(2), routing.Uniform(routing.Advertisement))

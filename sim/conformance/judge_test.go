@@ -29,6 +29,14 @@ func run(t testing.TB, plan network.Plan) *outcome {
 	return &outcome{record, oracle.Count(plan, matches, record), plan, matches, oracle.Breaches(plan, matches, record)}
 }
 
+// slow marks a test that -short leaves out. The simulator has no goroutines, so a run under the
+// race detector loses nothing by that.
+func slow(t *testing.T) {
+	if t.Parallel(); testing.Short() {
+		t.Skip("takes seconds")
+	}
+}
+
 // runLossless fails the test unless the run delivers each match once, in order, with no gap.
 func runLossless(t testing.TB, plan network.Plan) *outcome {
 	t.Helper()

@@ -53,7 +53,7 @@ var plantedBugs = []struct {
 }
 
 func TestTheSearchFindsPlantedBugs(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	for _, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
 			for seed := uint64(1); seed <= 200; seed++ {

@@ -51,7 +51,7 @@ func (tr trial) faults(o *outcome) []string {
 }
 
 func TestFaultSearch(t *testing.T) {
-	t.Parallel()
+	slow(t)
 	tried := slices.Clone(rareSeeds)
 	for seed := range *seeds {
 		tried = append(tried, seed+1)
