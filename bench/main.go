@@ -47,6 +47,9 @@ var benchmarks = []benchmark{
 	{"boxes", boxes, eventRate, 0.25, 0.5, "Quamina 2.0.1 with 1,000 filters as in equality"},
 	{"wide", wide, eventRate, 25, 50, "a plain early-exit scan"},
 	{"churn", churn, eventRate, 0.6, 0.85, "ours with no churn"},
+	{"replay", replay, eventRate, 3, 6, "franz-go with encoding/json and expr"},
+	{"durable", durable, microseconds, 0.6, 0.9, "franz-go from producer to consumer, no linger"},
+	{"http", overHTTP, eventRate, 0.2, 0.8, "NATS as in relay"},
 	{"cli", cli, eventRate, 10, 25, "jq"},
 }
 

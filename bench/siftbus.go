@@ -17,12 +17,13 @@ type broker struct {
 	pid                  int
 	listen, gossip, http string
 	tls                  *tls.Config // nil if it has none
+	topic                string      // that its connections subscribe to
 }
 
 // startBroker adds to the default settings only addresses, the profiler's pages and the given flags.
 func startBroker(l *lab, flags ...string) *broker {
 	free := l.freeAddresses(3)
-	b := &broker{lab: l, listen: free[0], gossip: free[1], http: free[2]}
+	b := &broker{lab: l, listen: free[0], gossip: free[1], http: free[2], topic: topic}
 	b.pid = l.serve(l.binary(), append([]string{"serve", "--listen", b.listen, "--gossip", b.gossip, "--http", b.http, "--pprof"}, flags...)...)
 	l.brokers = append(l.brokers, b)
 	return b
@@ -62,6 +63,7 @@ func (b *broker) heapBytes() float64 {
 type connection struct {
 	*lab
 	client *client.Client
+	topic  string
 }
 
 func (b *broker) connect() connection {
@@ -72,7 +74,7 @@ func (b *broker) connect() connection {
 	c, err := client.Dial(b.ctx, b.listen, options...)
 	b.must(err)
 	b.atEnd(c.Abort)
-	return connection{b.lab, c}
+	return connection{b.lab, c, b.topic}
 }
 
 // subscribe makes any notice a failure.
@@ -85,13 +87,17 @@ func (c connection) subscribe(filter string, deliver func(body []byte), options 
 			c.fail(err)
 		}
 	})
-	s, err := c.client.Subscribe(c.ctx, topic, filter, append(options, handler)...)
+	s, err := c.client.Subscribe(c.ctx, c.topic, filter, append(options, handler)...)
 	c.must(err)
 	return s
 }
 
 func (c connection) publish(topic string, body []byte) {
-	if err := c.client.PublishAsync(c.ctx, client.Event{Topic: topic, Body: body}, nil); err != nil {
+	c.send(client.Event{Topic: topic, Body: body})
+}
+
+func (c connection) send(e client.Event) {
+	if err := c.client.PublishAsync(c.ctx, e, nil); err != nil {
 		c.must(err)
 	}
 }
