@@ -203,7 +203,7 @@ func (b *Broker) Drain() {
 	passing, stop := context.WithTimeout(ctx, limit/4)
 	defer stop()
 	b.hub.AwaitAnswered(passing)
-	b.leaveGroups(passing)
+	b.settleStore(passing)
 
 	b.hub.Do((*routing.Node).Leave)
 	b.links.Flush(ctx)

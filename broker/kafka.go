@@ -44,7 +44,8 @@ func (b *Broker) openStore() (err error) {
 		}
 		settings.Settings = b.embedded.Settings()
 	}
-	if b.kafka, err = durable.Open(settings, b.self.Name, b.log, b.hub.Sample); err != nil {
+	host := durable.Host{Name: b.self.Name, EventDepth: b.config.Limits.EventDepth, Log: b.log, Sample: b.hub.Sample}
+	if b.kafka, err = durable.Open(settings, host); err != nil {
 		return err
 	}
 	b.store, b.kafkaAddresses = b.kafka, settings.Brokers
@@ -57,11 +58,11 @@ func (b *Broker) nearestKafka() (member routing.Member, found bool) {
 	return member, found
 }
 
-// leaveGroups waits until the members of groups, whose streams have ended, have committed and left.
-func (b *Broker) leaveGroups(ctx context.Context) {
+// settleStore ends the streams that are relayed here, and waits for what is still owed to Kafka.
+func (b *Broker) settleStore(ctx context.Context) {
 	b.clients.endTheRest()
 	if b.kafka != nil {
-		b.kafka.AwaitLeft(ctx)
+		b.kafka.Settle(ctx)
 	}
 }
 

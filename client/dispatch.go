@@ -121,6 +121,7 @@ func (sb *subscriber) dispatchNotice(notice *pb.Notice) {
 		case isAnswer(notice):
 			s.answered(notice)
 		case known && s.inForce != nil:
+			s.delayed = kind == Unreachable || s.delayed && kind != CaughtUp
 			s.notify(&Notice{Kind: kind, Broker: strings.Join(notice.Brokers, ", "), Lost: notice.Lost, Message: notice.Message, jump: j})
 		}
 	}

@@ -26,7 +26,7 @@ type Subscription struct {
 	change  *change          // waits for its answer
 	asked   *pb.Subscription // what the current stream has yet to answer
 	broken  bool             // it has lost its place at a broker, and is not yet confirmed again
-	delayed bool             // it has been told that Kafka is what it waits for
+	delayed bool             // it has been told of something unreachable, and not yet that it has caught up
 	ended   error
 	backlog
 }

@@ -89,13 +89,13 @@ func (m *member) bury(k *task, attempts int, reason string) {
 			header("omitted", "the body, which left no room for these headers")
 			continue
 		}
-		s.log.Warn("cannot write a dead letter; its partition waits", "topic", e.Topic, "error", refused[0].Error.Message)
+		s.host.Log.Warn("cannot write a dead letter; its partition waits", "topic", e.Topic, "error", refused[0].Error.Message)
 		if !pause(m.ctx, wait) {
 			return
 		}
 	}
 	m.topic.counts.dead.Add(1)
-	s.log.Warn("a group has given up on an event", "group", m.Group, "dead_letters", e.Topic, "reason", reason)
+	s.host.Log.Warn("a group has given up on an event", "group", m.Group, "dead_letters", e.Topic, "reason", reason)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.finish(k)

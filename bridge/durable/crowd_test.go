@@ -6,14 +6,15 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/siftbus/siftbus/bridge/kafkatest"
 	. "github.com/siftbus/siftbus/broker/brokertest"
 	"github.com/siftbus/siftbus/client"
 )
 
 func TestACrowdReadsTheTopicOnceAndResumesInAFewReads(t *testing.T) {
-	customers := 10_000
-	if testing.Short() {
-		customers = 1000
+	customers := 2000
+	if kafkatest.Real() {
+		customers = 10_000
 	}
 	w := newWorld(t)
 	a, b := w.start("a"), w.start("b")
@@ -66,5 +67,24 @@ func TestACrowdReadsTheTopicOnceAndResumesInAFewReads(t *testing.T) {
 	reads := float64(metric(t, b, "kafka_fetched_records_total")) / float64(3*customers)
 	if t.Logf("resuming read the topic %.1f times", reads); reads > 5 {
 		t.Error("that is not a few")
+	}
+}
+
+func TestStalledReplaysHoldFewReadersAndGiveThemUp(t *testing.T) {
+	const count, size = 600, 25_000
+	w := newWorld(t)
+	b := w.start("a")
+	w.publishSized(Dial(t, b), 0, count, size)
+	var stalled []*client.Subscription
+	for range 5 {
+		stalled = append(stalled, Subscribe(t, Dial(t, b), w.topic, "", earliest))
+		Eventually(t, "the replay has begun", stalled[len(stalled)-1].Ready)
+		if readers := metric(t, b, "kafka_catch_up_readers"); readers > 4 {
+			t.Fatalf("there are %d readers", readers)
+		}
+	}
+	expect(t, Subscribe(t, Dial(t, b), w.topic, "k == 0", earliest), span(0, count, 10))
+	for _, s := range stalled {
+		expect(t, s, span(0, count, 1))
 	}
 }

@@ -24,6 +24,10 @@ type decoder struct {
 	records, bytes, raw uint64 // since they were last counted
 }
 
+func (s *Store) newDecoder() decoder {
+	return decoder{reader: event.Reader{MaxDepth: s.host.EventDepth}}
+}
+
 // read reports false for a record that is no event.
 func (d *decoder) read(record *kgo.Record) bool {
 	if record.Attrs.IsControl() {

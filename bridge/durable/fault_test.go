@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -51,6 +52,7 @@ func TestMain(m *testing.M) {
 			}))
 		}()
 	default:
+		check(flag.Set("test.parallel", "12")) // they mostly wait, and the flag still wins
 		os.Exit(m.Run())
 	}
 	_, _ = io.Copy(io.Discard, os.Stdin)

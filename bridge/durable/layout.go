@@ -50,7 +50,7 @@ func (t *topic) look(ctx context.Context, create bool) (*layout, error) {
 		}
 		found := response.Topics[0]
 		if err = kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
-			t.deleted.Store(true)
+			t.exists.Store(false)
 		}
 		if err != nil {
 			return err

@@ -67,12 +67,6 @@ func (c *connection) join(request feed.Request) {
 	})
 }
 
-// AwaitLeft waits until every member has committed and left, or ctx ends.
-func (s *Store) AwaitLeft(ctx context.Context) {
-	for s.members.Load() > 0 && pause(ctx, 5*time.Millisecond) {
-	}
-}
-
 func (m *member) notify(notice *pb.Notice) {
 	notice.Subscriptions = []uint64{m.Id}
 	m.connection.sink.Notify(notice)
@@ -184,7 +178,7 @@ func (m *member) saveStart() error {
 }
 
 func (m *member) poll() {
-	var d decoder
+	d := m.topic.store.newDecoder()
 	for m.ctx.Err() == nil {
 		m.client.PollFetches(m.ctx).EachPartition(func(fetched kgo.FetchTopicPartition) {
 			m.take(&d, fetched.FetchPartition)

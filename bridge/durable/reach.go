@@ -52,10 +52,10 @@ func (s *Store) probe() {
 		case s.ctx.Err() != nil:
 			return
 		case reachable && failures >= probeTries:
-			s.log.Warn("Kafka is out of reach; durable topics wait for it", "error", err)
+			s.host.Log.Warn("Kafka is out of reach; durable topics wait for it", "error", err)
 			s.reach.Load().lose(err)
 		case !reachable && err == nil:
-			s.log.Info("Kafka is in reach again")
+			s.host.Log.Info("Kafka is in reach again")
 			s.reach.Store(newReach(s.ctx))
 		default:
 			continue

@@ -38,7 +38,7 @@ const notRead = -1
 
 func (t *topic) newReader(next []int64) *reader {
 	r := &reader{
-		topic: t, topicID: t.id, began: time.Now(), next: next,
+		topic: t, topicID: t.id, began: time.Now(), next: next, slice: slice{decoder: t.store.newDecoder()},
 		riders: map[*subscription]filter.Handle{}, connections: map[*connection]int{},
 	}
 	r.ctx, r.cancel = context.WithCancel(t.store.ctx)
@@ -86,7 +86,7 @@ func (r *reader) run() {
 	isMain := r == t.main
 	t.mu.Unlock()
 	if err != nil {
-		t.store.log.Error("cannot make a Kafka client", "error", err)
+		t.store.host.Log.Error("cannot make a Kafka client", "error", err)
 		return
 	}
 	defer client.Close()
@@ -104,7 +104,7 @@ func (r *reader) check(fetched kgo.FetchPartition) bool {
 	t, p := r.topic, int(fetched.Partition)
 	loss, isLoss := errors.AsType[*kgo.ErrDataLoss](fetched.Err)
 	if fetched.Err != nil && !isLoss {
-		t.store.log.Warn("cannot read from Kafka; trying again", "topic", t.name, "partition", p, "error", fetched.Err)
+		t.store.host.Log.Warn("cannot read from Kafka; trying again", "topic", t.name, "partition", p, "error", fetched.Err)
 		pause(r.ctx, 200*time.Millisecond)
 	}
 	t.mu.Lock()
@@ -170,6 +170,6 @@ func (r *reader) take(partition int, records []*kgo.Record, isMain bool) {
 
 func (r *reader) offerSample(record *kgo.Record) {
 	if r.read(record) {
-		r.topic.store.sample(&r.event)
+		r.topic.store.host.Sample(&r.event)
 	}
 }

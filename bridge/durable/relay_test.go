@@ -103,3 +103,18 @@ func TestGrantsHoldForWildcardsReplayGroupsAndRelays(t *testing.T) {
 		}
 	}
 }
+
+func TestARawEventIsHeldToTheGrantAsItWillBeRead(t *testing.T) {
+	const token = "token-of-the-tenant"
+	w := newWorld(t)
+	c, err := client.Dial(Context(t), w.start("a", func(c *config.Config) {
+		c.Tokens = []config.Token{{Name: "tenant", Token: token, Claims: auth.Claims{Publish: []string{">"}, Filter: "k == nil || k == 7"}}}
+	}).Address(), client.WithToken(token))
+	must(t, err)
+	defer c.Abort()
+	for body, want := range map[string]error{`not JSON`: nil, `{"k":7}`: nil, `{"k":1}`: client.ErrDenied} {
+		if _, err := c.Publish(Context(t), client.Event{Topic: w.topic, Body: []byte(body), Raw: true}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", body, err, want)
+		}
+	}
+}

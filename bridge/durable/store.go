@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -21,9 +22,7 @@ import (
 type Store struct {
 	settings  Settings
 	options   []kgo.Opt
-	broker    string
-	log       *slog.Logger
-	sample    func(*event.Event)
+	host      Host
 	admin     *kgo.Client
 	producers map[string]*kgo.Client // by acks
 
@@ -38,16 +37,23 @@ type Store struct {
 	closed bool
 }
 
-// Open returns at once, whether or not Kafka is up. Broker is the name by which Kafka knows this
-// one. Sample is shown some of the events that are read, and keeps none of their bytes.
-func Open(settings Settings, broker string, log *slog.Logger, sample func(*event.Event)) (*Store, error) {
+// Host is the broker that a store belongs to.
+type Host struct {
+	Name       string // by which Kafka knows it
+	EventDepth int    // a record that nests deeper is raw
+	Log        *slog.Logger
+	Sample     func(*event.Event) // is shown some of the events that are read, and keeps none of their bytes
+}
+
+// Open returns at once, whether or not Kafka is up.
+func Open(settings Settings, host Host) (*Store, error) {
 	options, err := settings.PatientOptions() // Append has its own deadline
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{settings: settings, broker: broker, log: log, sample: sample, producers: map[string]*kgo.Client{}, topics: map[string]*topic{}}
+	s := &Store{settings: settings, host: host, producers: map[string]*kgo.Client{}, topics: map[string]*topic{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.options = append(options, kgo.WithContext(s.ctx), kgo.ClientID(broker), kgo.AllowIdempotentProduceCancellation())
+	s.options = append(options, kgo.WithContext(s.ctx), kgo.ClientID(host.Name), kgo.AllowIdempotentProduceCancellation())
 	s.reach.Store(newReach(s.ctx))
 	if s.admin, err = s.newClient(); err != nil {
 		s.Close()
@@ -101,6 +107,16 @@ func (s *Store) allTopics() (topics []*topic) {
 // Follow returns a feed with no subscriptions yet.
 func (s *Store) Follow(topic string, client feed.Client, sink feed.Sink) feed.Feed {
 	return s.topic(topic).open(client, sink)
+}
+
+// Settle waits until Kafka has answered for every event, and every member whose stream has ended
+// has committed and left, or until ctx ends.
+func (s *Store) Settle(ctx context.Context) {
+	for _, producer := range s.producers {
+		_ = producer.Flush(ctx) // it fails only with ctx
+	}
+	for s.members.Load() > 0 && pause(ctx, 5*time.Millisecond) {
+	}
 }
 
 // Close stops at once. Members of groups that have not left are given up by Kafka in time.

@@ -114,10 +114,6 @@ func (c *connection) Subscribe(requests []feed.Request) {
 	defer t.mu.Unlock()
 	for _, r := range requests {
 		switch s := c.subscriptions[r.Id]; {
-		case c.members[r.Id] != nil || s != nil && r.Group != "":
-			c.sink.Notify(feed.Failure(r.Id, false, &pb.Error{
-				Code: pb.ErrorCode_ERROR_CODE_BAD_REQUEST, Message: "a group has one filter at a time: to change it, every member must leave",
-			}))
 		case r.Group != "":
 			c.join(r)
 		case s == nil:

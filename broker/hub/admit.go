@@ -55,6 +55,11 @@ func (p *Publisher) admit(batch *incoming, pass *pass) error {
 	if err := p.grant.CheckEvent(&pass.reader); err != nil {
 		return err
 	}
+	if batch.durable && e.Raw {
+		if err := p.checkAsStored(*e, &pass.reader); err != nil {
+			return err
+		}
+	}
 	p.hub.samples.offer(p.sample, e)
 	return p.account.spend(p.grant)
 }

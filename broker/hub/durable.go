@@ -33,7 +33,7 @@ type durables struct {
 
 type named struct {
 	*subscription
-	confirmed bool
+	member, confirmed bool
 }
 
 // NewRelayed starts a stream for the client of a broker that has no Kafka.
@@ -111,16 +111,11 @@ func (s *Subscriber) follow(topic string, sink feed.Sink) feed.Feed {
 
 func (s *Subscriber) subscribeNamed(sub *subscription, w *pb.Subscription) error {
 	s.mu.Lock()
-	if old := s.named[sub.id]; old != nil {
-		sub.matched.Store(old.matched.Load())
-		old.subscription = sub
-	} else if err := s.hub.accounts.addSubscription(s.account, s.grant, s.hub.limits.Subscriptions); err != nil {
-		s.mu.Unlock()
-		return err
-	} else {
-		s.named[sub.id] = &named{subscription: sub}
-	}
+	err := s.putNamed(sub, w.Group != "")
 	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
 	s.anyNamed.Store(true)
 	if s.feeds[w.Topic] == nil {
 		s.feeds[w.Topic] = s.follow(w.Topic, namedSink{sink{s.queue, s.hub}, s})
@@ -129,7 +124,23 @@ func (s *Subscriber) subscribeNamed(sub *subscription, w *pb.Subscription) error
 	return nil
 }
 
-// dropNamed runs under mu.
+// putNamed and dropNamed run under mu.
+func (s *Subscriber) putNamed(sub *subscription, member bool) error {
+	switch old := s.named[sub.id]; {
+	case old == nil:
+		if err := s.hub.accounts.addSubscription(s.account, s.grant, s.hub.limits.Subscriptions); err != nil {
+			return err
+		}
+		s.named[sub.id] = &named{subscription: sub, member: member}
+	case old.member || member:
+		return fmt.Errorf("%w: a group has one filter at a time: to change it, every member must leave", errBadRequest)
+	default:
+		sub.matched.Store(old.matched.Load())
+		old.subscription = sub
+	}
+	return nil
+}
+
 func (s *Subscriber) dropNamed(id uint64) {
 	if s.named[id] != nil {
 		delete(s.named, id)

@@ -40,6 +40,15 @@ func (h *Hub) learnDurable() {
 // Sample offers an event that has been read from the store to the samples.
 func (h *Hub) Sample(e *event.Event) { h.samples.offer(h.samples.of(e.Topic), e) }
 
+// checkAsStored holds a raw event to the grant as it will be read back. Kafka keeps no mark on it,
+// so a body that is a JSON object is then read as one.
+func (p *Publisher) checkAsStored(e event.Event, r *event.Reader) error {
+	if e.Raw = false; p.grant.Filter == nil || p.hub.read(r, &e) != nil {
+		return nil
+	}
+	return p.grant.CheckEvent(r)
+}
+
 // kept is the events of a batch that are for the store.
 type kept struct {
 	events  event.Pack

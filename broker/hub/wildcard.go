@@ -101,6 +101,7 @@ func (w *wildcards) add(sub *subscription, start string) (wait func(tooLate <-ch
 		p = &part{}
 		w.parts[sub.id] = p
 	}
+	p.stopWaiting()
 	p.request, p.answered = request, answered
 	w.mu.Unlock()
 	w.feed.Subscribe([]feed.Request{request})
@@ -112,7 +113,7 @@ func (w *wildcards) add(sub *subscription, start string) (wait func(tooLate <-ch
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if p.late = !p.confirmed; p.late {
+		if p.late = !p.confirmed || p.answered != nil; p.late {
 			sub.withoutKafka.Store(true)
 		}
 	}
@@ -149,11 +150,15 @@ func (w *wildcards) Notify(notice *pb.Notice) {
 	}
 }
 
-func (w *wildcards) answer(p *part, notice *pb.Notice) {
+func (p *part) stopWaiting() {
 	if p.answered != nil {
 		close(p.answered)
 		p.answered = nil
 	}
+}
+
+func (w *wildcards) answer(p *part, notice *pb.Notice) {
+	p.stopWaiting()
 	ids, had := []uint64{p.request.Id}, p.confirmed
 	if p.confirmed = notice.Kind == pb.NoticeKind_NOTICE_KIND_SUBSCRIBED; !p.confirmed {
 		if p.late = true; had {

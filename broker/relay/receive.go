@@ -94,6 +94,7 @@ func (f *follower) passes(id uint64, s *subscription, notice *pb.Notice) bool {
 	confirms := notice.Kind == pb.NoticeKind_NOTICE_KIND_SUBSCRIBED
 	left := notice.Kind == pb.NoticeKind_NOTICE_KIND_LEFT
 	if !confirms && !left && notice.Kind != pb.NoticeKind_NOTICE_KIND_REFUSED {
+		s.told = notice.Kind == pb.NoticeKind_NOTICE_KIND_UNREACHABLE || s.told && notice.Kind != pb.NoticeKind_NOTICE_KIND_CAUGHT_UP
 		return true
 	}
 	asked := s.asked

@@ -12,8 +12,8 @@ import (
 // Feed is one connection's subscriptions to one durable topic. Its methods do not wait for the
 // network, and are called one at a time.
 type Feed interface {
-	// Subscribe starts subscriptions, or changes the filters of those that it has. Each is answered
-	// by a notice, unless it is changed or ended first.
+	// Subscribe starts subscriptions, or changes the filters of those that it has outside groups.
+	// Each is answered by a notice, unless it is changed or ended first.
 	Subscribe([]Request)
 	Unsubscribe(id uint64)
 	Acknowledge(*pb.Acknowledgement)

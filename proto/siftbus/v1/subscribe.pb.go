@@ -28,6 +28,7 @@ const (
 	NoticeKind_NOTICE_KIND_UNSPECIFIED NoticeKind = 0
 	// Confirmed: every matching event published from now on is delivered. Each Subscription gets
 	// this notice or a refusal, unless it is changed or ended first. Brokers that did not answer are named.
+	// A wildcard's first events from durable topics may come just before it.
 	NoticeKind_NOTICE_KIND_SUBSCRIBED NoticeKind = 1
 	// Not taken. If it was a change, the subscription stays as it was.
 	NoticeKind_NOTICE_KIND_REFUSED NoticeKind = 2
