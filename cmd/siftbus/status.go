@@ -49,7 +49,7 @@ func statusCommand() *cobra.Command {
 
 func printSummary(w io.Writer, s *pb.StatusResponse) {
 	const mostClaims = 8
-	claims := strings.Join(s.Claims[:min(len(s.Claims), mostClaims)], ", ")
+	claims := strings.Join(s.Claims[:min(len(s.Claims), mostClaims)], "; ")
 	if len(s.Claims) > mostClaims {
 		claims += fmt.Sprintf(" and %d more", len(s.Claims)-mostClaims)
 	}
@@ -65,6 +65,9 @@ func printSummary(w io.Writer, s *pb.StatusResponse) {
 	}
 	if len(s.Kafka) > 0 {
 		rows = append(rows, []string{"Kafka", strings.Join(s.Kafka, ", ")})
+	}
+	if len(s.Durable) > 0 {
+		rows = append(rows, []string{"Durable topics", strings.Join(s.Durable, ", ")})
 	}
 	printTable(w, rows)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,6 +21,7 @@ type sub struct {
 	idle       time.Duration
 	format     string
 	latest     bool
+	bookmark   bookmark
 
 	hadGap bool
 }
@@ -36,7 +38,9 @@ Standard error gets the word "subscribed" once every later event is sure to arri
 line for each notice. If events were lost, that line says "gap" and the exit status is 3.`,
 		Example: `  siftbus sub air 'city == "Oslo" && pm25 > 35'
   siftbus sub 'sensors.>' --format event --count 10
-  siftbus sub orders @big-orders.txt --idle 5s`,
+  siftbus sub orders @big-orders.txt --idle 5s
+  siftbus sub orders 'total > 100' --from 1h --cursor orders.cursor
+  siftbus sub orders --group billing`,
 		Args: arguments(1, "TOPIC"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append(args, "")
@@ -49,6 +53,7 @@ line for each notice. If events were lost, that line says "gap" and the exit sta
 	flags.DurationVar(&s.idle, "idle", 0, "end after this long without an event")
 	addChoice(cmd, &s.format, "format", "print the body alone, or with its id, topic, key, time and headers", "body", "event")
 	flags.BoolVar(&s.latest, "latest", false, "when behind, keep only the newest event of each topic and key")
+	s.bookmark.addFlags(cmd)
 	s.connection.addFlags(flags)
 	return cmd
 }
@@ -68,7 +73,7 @@ func (s *sub) run(ctx context.Context, topic, filter string) error {
 	defer stop()
 	err = s.subscribe(ctx, topic, f.Text())
 	switch {
-	case err != nil && ctx.Err() == nil && !readerLeft(err):
+	case err != nil && !errors.Is(err, context.Cause(ctx)) && !errors.Is(err, ctx.Err()) && !readerLeft(err):
 		return err
 	case s.hadGap:
 		return errGap
@@ -77,29 +82,49 @@ func (s *sub) run(ctx context.Context, topic, filter string) error {
 }
 
 func (s *sub) subscribe(ctx context.Context, topic, filter string) error {
+	options, err := s.bookmark.options()
+	if err != nil {
+		return err
+	}
 	c, err := s.connection.dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer c.Abort()
-	var options []client.SubscribeOption
 	if s.latest {
 		options = append(options, client.Latest())
 	}
 	subscription, err := c.Subscribe(ctx, topic, filter, options...)
-	if err != nil {
+	if errors.Is(err, client.ErrBadRequest) {
+		return usage(err)
+	} else if err != nil {
+		return err
+	}
+	if err := s.bookmark.begin(subscription); err != nil {
 		return err
 	}
 	say("subscribed to %s", topic)
 	out := newOutput()
 	err = s.print(ctx, subscription, out)
-	if flushErr := out.Flush(); flushErr != nil {
-		return flushErr
-	}
-	return err
+	return cmp.Or(s.bookmark.end(out), err)
 }
 
-var errIdle = errors.New("idle")
+var (
+	errIdle    = errors.New("idle")
+	errSaveDue = errors.New("time to save the cursor, which moves when nothing matches too")
+)
+
+// wait bounds a wait for the next event.
+func (s *sub) wait(ctx context.Context, quietSince time.Time) (context.Context, context.CancelFunc) {
+	left := s.idle - time.Since(quietSince)
+	switch {
+	case s.bookmark.file != "" && (s.idle == 0 || left > saveEvery):
+		return context.WithTimeoutCause(ctx, saveEvery, errSaveDue)
+	case s.idle > 0:
+		return context.WithTimeoutCause(ctx, left, errIdle)
+	}
+	return ctx, func() {}
+}
 
 func (s *sub) print(ctx context.Context, subscription *client.Subscription, out *bufio.Writer) error {
 	write := eventWriter(out, s.format)
@@ -107,15 +132,13 @@ func (s *sub) print(ctx context.Context, subscription *client.Subscription, out 
 	for printed := uint64(0); (s.count == 0 || printed < s.count) && ctx.Err() == nil; {
 		waiting, cancel := ctx, context.CancelFunc(func() {})
 		if !subscription.Ready() {
-			if err := out.Flush(); err != nil {
+			if err := s.bookmark.flush(out); err != nil {
 				return err
 			}
-			if s.idle > 0 {
-				if quietSince.IsZero() {
-					quietSince = time.Now()
-				}
-				waiting, cancel = context.WithDeadlineCause(ctx, quietSince.Add(s.idle), errIdle)
+			if quietSince.IsZero() {
+				quietSince = time.Now()
 			}
+			waiting, cancel = s.wait(ctx, quietSince)
 		}
 		e, err := subscription.Next(waiting)
 		cancel()
@@ -123,14 +146,17 @@ func (s *sub) print(ctx context.Context, subscription *client.Subscription, out 
 			if err := write(e); err != nil {
 				return err
 			}
+			if err := s.bookmark.printed(e, out); err != nil {
+				return err
+			}
 			printed, quietSince = printed+1, time.Time{}
 		} else if notice, isNotice := errors.AsType[*client.Notice](err); isNotice {
 			s.hadGap = s.hadGap || notice.Kind == client.Gap
 			_ = out.Flush() // so that the notice has its place among the events
 			say("%v", notice)
-		} else if !errors.Is(err, errIdle) {
+		} else if !errors.Is(err, errIdle) && !errors.Is(err, errSaveDue) {
 			return err
-		} else if !subscription.Ready() {
+		} else if errors.Is(err, errIdle) && !subscription.Ready() {
 			break
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,7 @@ type demo struct {
 	brokers map[string]*broker.Broker
 	clients map[string]*client.Client
 	alerts  atomic.Int64
+	data    string // the embedded Kafka's folder
 
 	mu   sync.Mutex
 	out  io.Writer
@@ -43,6 +45,10 @@ type demo struct {
 // Run tells the story until the context ends, or for a duration if that is not 0.
 func Run(ctx context.Context, out io.Writer, duration time.Duration) error {
 	d := &demo{brokers: map[string]*broker.Broker{}, clients: map[string]*client.Client{}, out: out}
+	var err error
+	if d.data, err = os.MkdirTemp("", "siftbus-demo-"); err != nil {
+		return err
+	}
 	defer d.close()
 	// The steps around the feed are short, and are finished even if the context ends.
 	steady := context.WithoutCancel(ctx)
@@ -62,12 +68,15 @@ func Run(ctx context.Context, out io.Writer, duration time.Duration) error {
 		defer time.AfterFunc(duration, func() { d.stop(nil) }).Stop()
 		d.say("   It ends in %v.\n", duration)
 	} else {
-		d.say("   Ctrl-C ends it, and shows what the filters saved.\n")
+		d.say("   Ctrl-C ends it, and shows what the filters saved, and a replay.\n")
 	}
 	if err := feed(ctx, d.clients[entry]); err != nil {
 		return err
 	}
-	return d.conclude(steady)
+	if err := d.conclude(steady); err != nil {
+		return err
+	}
+	return d.replay(steady)
 }
 
 // say prints a line. The demo ends if nobody reads it any more.
@@ -86,6 +95,9 @@ func (d *demo) start(ctx context.Context) error {
 	settings.Listen, settings.Gossip, settings.HTTP = anyPort, anyPort, anyPort
 	d.say("1. Three brokers start, and find each other by gossip.\n")
 	for _, settings.Name = range brokerNames {
+		if settings.Name == keeper {
+			settings.Kafka.Brokers, settings.Durable, settings.Data = []string{config.EmbeddedKafka}, []string{history}, d.data
+		}
 		b, err := broker.Start(ctx, settings, slog.New(slog.DiscardHandler))
 		if err != nil {
 			return err
@@ -152,4 +164,5 @@ func (d *demo) close() {
 	for _, b := range d.brokers {
 		b.Close()
 	}
+	_ = os.RemoveAll(d.data)
 }

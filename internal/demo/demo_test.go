@@ -41,6 +41,11 @@ func TestTheStoryIsTrue(t *testing.T) {
 	}
 	published, _ := strconv.Atoi(strings.ReplaceAll(total[1], ",", ""))
 
+	if replayed := regexp.MustCompile(`replayed s\d+ in (\w+) read ([\d.]+)`).FindAllStringSubmatch(story, -1); len(replayed) == 0 ||
+		slices.ContainsFunc(replayed, func(m []string) bool { pm25, _ := strconv.ParseFloat(m[2], 64); return m[1] != "Delhi" || pm25 <= 150 }) {
+		t.Errorf("want a replay of Delhi's smog:\n%s", story)
+	}
+
 	var want []string
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range published {
