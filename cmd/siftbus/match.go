@@ -60,14 +60,22 @@ func (m *match) one(argument string, paths []string) error {
 	if err != nil {
 		return err
 	}
-	matches := 0
+	var matches, unknown, others int
 	err = m.read(paths, func(r *event.Reader) {
-		if f.Eval(r) == filter.True {
+		switch f.Eval(r) {
+		case filter.True:
 			if matches++; !m.count {
 				_ = writeBody(m.out, r.Event())
 			}
+		case filter.Unknown:
+			unknown++
+		default:
+			others++
 		}
 	})
+	if err == nil && unknown > 0 && matches+others == 0 {
+		say("warning: in every event, a field of the filter is missing or of another type; 'siftbus explain' shows which")
+	}
 	if err == nil && m.count {
 		_, err = fmt.Println(matches)
 	}
