@@ -102,11 +102,24 @@ func (r *Reader) Get(p *Path) Value {
 	if p.source != FromBody {
 		return r.envelope(p)
 	}
-	v := r.value(r.find(r.top, p.name))
-	for i := range p.rest {
-		v = r.Follow(v, p.rest[i])
+	return r.value(r.locate(p))
+}
+
+// NumberText returns the number at p as the body writes it, or "" if there is none.
+func (r *Reader) NumberText(p *Path) string {
+	if !r.Get(p).IsNumber() {
+		return ""
 	}
-	return v
+	n := r.locate(p)
+	return r.body[n.start:n.end]
+}
+
+func (r *Reader) locate(p *Path) *node {
+	n := r.find(r.top, p.name)
+	for i := range p.rest {
+		n = r.follow(r.value(n), p.rest[i])
+	}
+	return n
 }
 
 func (r *Reader) envelope(p *Path) Value {
@@ -135,20 +148,22 @@ func (r *Reader) Body() Value {
 }
 
 // Follow returns the member or item of v at step, or Nil if there is none.
-func (r *Reader) Follow(v Value, step Step) Value {
+func (r *Reader) Follow(v Value, step Step) Value { return r.value(r.follow(v, step)) }
+
+func (r *Reader) follow(v Value, step Step) *node {
 	switch {
 	case v.kind == Object && !step.IsIndex:
-		return r.value(r.find(r.children(v), step.Key))
+		return r.find(r.children(v), step.Key)
 	case v.kind == Array && step.IsIndex:
 		items, i := r.children(v), step.Index
 		if i < 0 {
 			i += len(items)
 		}
 		if 0 <= i && i < len(items) {
-			return r.value(&items[i])
+			return &items[i]
 		}
 	}
-	return Value{}
+	return nil
 }
 
 // HasKey reports whether v is an Object with a member of this name, even a null one.

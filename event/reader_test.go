@@ -167,9 +167,9 @@ func TestCompareIsExact(t *testing.T) {
 }
 
 func TestJSONTestSuite(t *testing.T) {
-	data := os.Getenv("SIFTBUS_DATA")
+	data := os.Getenv("SIFTBUS_TEST_DATA")
 	if data == "" {
-		t.Skip("SIFTBUS_DATA is not set")
+		t.Skip("SIFTBUS_TEST_DATA is not set")
 	}
 	files, err := filepath.Glob(filepath.Join(data, "jsontestsuite", "y_*.json"))
 	if err != nil || len(files) == 0 {
@@ -290,5 +290,15 @@ func BenchmarkRead(b *testing.B) {
 		if err := r.Read(&e); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestNumberTextIsAsWritten(t *testing.T) {
+	var r Reader
+	if err := r.Read(&Event{Body: []byte(`{"a": [0, 1.50e0 ], "s": "1"}`)}); err != nil {
+		t.Fatal(err)
+	}
+	if number, other := r.NumberText(BodyPath("a", Step{IsIndex: true, Index: -1})), r.NumberText(BodyPath("s")); number != "1.50e0" || other != "" {
+		t.Errorf("got %q and %q", number, other)
 	}
 }

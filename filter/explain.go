@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/filter/internal/lang"
 	"github.com/siftbus/siftbus/filter/internal/order"
 )
 
@@ -25,11 +26,17 @@ func (f *Filter) Explain(r *event.Reader) string {
 	if !f.hasTopic(r) {
 		return fmt.Sprintf("false: the topic %q does not match %q", topicOf(r), f.Topic())
 	}
-	var parts []string
+	var lines []string
 	for _, p := range f.programs() {
-		parts = append(parts, strings.TrimRight(fmt.Sprint(p.Explain(r)), "\n"))
+		for _, step := range p.Explain(r) {
+			line := fmt.Sprintf("%-8s %s%s", step.Truth, strings.Repeat("  ", step.Depth), step.Text)
+			if len(step.Fields) > 0 {
+				line += "   (" + spell(step.Fields, ", ", func(f lang.Field) string { return f.Path + " is " + f.Value }) + ")"
+			}
+			lines = append(lines, line)
+		}
 	}
-	return strings.Join(parts, "\n")
+	return strings.Join(lines, "\n")
 }
 
 // Plan says how an index finds the filter, in lines for people to read.

@@ -48,8 +48,10 @@ func TestPlan(t *testing.T) {
 func TestExplainAndWarnings(t *testing.T) {
 	r := readerOf(t, &event.Event{Topic: "air", Body: []byte(`{"pm25":12.5}`)})
 	f := MustCompile("pm25 > 35")
-	if got := f.Explain(r); !strings.Contains(got, "12.5") {
-		t.Errorf("the value is missing from %q", got)
+	if got, want := MustCompile("pm25 > 35 || temp < 0").Explain(r), `unknown  pm25 > 35 || temp < 0
+false      pm25 > 35   (pm25 is 12.5)
+unknown    temp < 0   (temp is nil)`; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 	if got := mustOn(t, f, "water").Explain(r); !strings.Contains(got, `"water"`) {
 		t.Errorf("the pattern is missing from %q", got)

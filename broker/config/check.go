@@ -72,11 +72,11 @@ func (c *Config) Check() error {
 	return err
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]*$`)
 
 func checkName(name string) error {
-	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%q is not a name: use up to 64 letters, digits and . _ : -", name)
+	if len(name) > 64 || !namePattern.MatchString(name) {
+		return fmt.Errorf("%q is not a name: use up to 64 bytes of letters, digits and . _ : -", name)
 	}
 	return nil
 }

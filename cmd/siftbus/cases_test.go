@@ -85,9 +85,9 @@ func TestFilterCases(t *testing.T) {
 }
 
 func TestRealData(t *testing.T) {
-	dir := os.Getenv("SIFTBUS_DATA")
+	dir := os.Getenv("SIFTBUS_TEST_DATA")
 	if dir == "" {
-		t.Skip("SIFTBUS_DATA does not name a folder of data")
+		t.Skip("SIFTBUS_TEST_DATA does not name a folder of data")
 	}
 	t.Parallel()
 	cases := readCases(t, filepath.Join(dir, "../cases/real-data.jsonl"))

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"text/tabwriter"
+	"unicode"
 
 	"golang.org/x/term"
 )
@@ -40,6 +42,8 @@ func printTable(w io.Writer, rows [][]string) {
 		for i, cell := range row {
 			if cell == "" {
 				row[i] = "-"
+			} else if strings.ContainsFunc(cell, unicode.IsControl) { // others' text must not steer the terminal
+				row[i] = strconv.Quote(cell)
 			}
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))

@@ -173,9 +173,9 @@ func TestLongInputInEveryForm(t *testing.T) {
 }
 
 func TestRealData(t *testing.T) {
-	data := os.Getenv("SIFTBUS_DATA")
+	data := os.Getenv("SIFTBUS_TEST_DATA")
 	if data == "" {
-		t.Skip("SIFTBUS_DATA is not set")
+		t.Skip("SIFTBUS_TEST_DATA is not set")
 	}
 	for _, name := range []string{"earthquakes.jsonl", "flights.json", "penguins.json", "webhooks.jsonl"} {
 		text, err := os.ReadFile(filepath.Join(data, name))
