@@ -1,0 +1,179 @@
+// Package bridge is the daemon that imports Kafka topics into an overlay and exports events to
+// Kafka, as a plain client of both. The packages below it are the rest of what speaks to Kafka.
+//
+// Each rule has its own clients, so one that has to wait holds up no other. trail.go keeps events
+// from going round in circles.
+package bridge
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/siftbus/siftbus/bridge/kafka"
+	"github.com/siftbus/siftbus/client"
+)
+
+const (
+	// drainLimit is how long a bridge that is stopping waits for what it has in hand.
+	drainLimit = 10 * time.Second
+	retryPause = time.Second
+)
+
+// Dialer connects to the overlay, with these options added to its own.
+type Dialer func(context.Context, ...client.Option) (*client.Client, error)
+
+// Bridge is one run of the daemon.
+type Bridge struct {
+	config  Config
+	dialer  Dialer
+	log     *slog.Logger
+	monitor *monitor
+	admin   *kgo.Client
+	places  places
+}
+
+// New checks the settings and starts to answer probes. Run must be called, once.
+func New(config Config, dialer Dialer, log *slog.Logger) (b *Bridge, err error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	b = &Bridge{config: config, dialer: dialer, log: log, monitor: newMonitor(log)}
+	if b.admin, err = config.Kafka.NewClient(kgo.ClientID(config.Name)); err != nil {
+		return nil, err
+	}
+	if config.HTTP != "" {
+		if err := b.monitor.serve(config.HTTP); err != nil {
+			b.admin.Close()
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// HTTPAddress is where the metrics and probes are, if anywhere.
+func (b *Bridge) HTTPAddress() string { return b.monitor.address }
+
+// Run waits for both sides, calls ready once every rule works, and goes on until the context ends
+// or a side refuses a whole rule. Then it finishes what it has in hand. An error means that it
+// could not, or why it stopped.
+func (b *Bridge) Run(ctx context.Context, ready func()) error {
+	defer b.monitor.close()
+	defer b.admin.Close()
+	rules, ctx := errgroup.WithContext(ctx)
+	if err := b.findPlaces(ctx); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	count := len(b.config.Imports) + len(b.config.Exports)
+	started := make(chan struct{}, count)
+	works := func() { started <- struct{}{} }
+	for _, rule := range b.config.Imports {
+		m := b.newImporter(rule)
+		rules.Go(func() error { return m.describe(unlessStopped(ctx, m.run(ctx, works))) })
+	}
+	for _, rule := range b.config.Exports {
+		x := b.newExporter(rule)
+		rules.Go(func() error { return x.describe(unlessStopped(ctx, x.run(ctx, works))) })
+	}
+	for range count {
+		select {
+		case <-started:
+		case <-ctx.Done():
+			return rules.Wait()
+		}
+	}
+	b.monitor.kafkaUp.Store(true)
+	b.monitor.working.Store(true)
+	ready()
+	b.monitor.watch(ctx, b.admin)
+	b.monitor.working.Store(false)
+	return rules.Wait()
+}
+
+// connection is a client of the overlay. The bridge is not ready while one is down.
+type connection struct {
+	*client.Client
+	down atomic.Bool
+}
+
+// dial waits for a broker.
+func (b *Bridge) dial(ctx context.Context, options ...client.Option) (*connection, error) {
+	c := new(connection)
+	options = append(options, client.WithConnectionHandler(b.monitor.connectionHandler(&c.down)))
+	err := b.await(ctx, "a broker", func() (err error) {
+		c.Client, err = b.dialer(ctx, options...)
+		return err
+	}, func(err error) bool { return errors.Is(err, client.ErrUnavailable) })
+	return c, err
+}
+
+func (b *Bridge) ensureTopic(ctx context.Context, topic string) error {
+	return b.awaitKafka(ctx, func(ctx context.Context) error {
+		return kafka.EnsureTopic(ctx, b.admin, topic, b.config.Kafka.Partitions, b.config.Kafka.Replicas)
+	})
+}
+
+func (b *Bridge) awaitKafka(ctx context.Context, try func(context.Context) error) error {
+	return b.await(ctx, "Kafka", func() error {
+		ctx, cancel := context.WithTimeout(ctx, 2*kafka.DeliveryTimeout)
+		defer cancel()
+		return try(ctx)
+	}, func(err error) bool { return !kafkaRefuses(err) })
+}
+
+// kafkaRefuses reports whether an error is one that only other settings can mend.
+func kafkaRefuses(err error) bool {
+	refusal, answered := errors.AsType[*kerr.Error](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || answered && !refusal.Retriable
+}
+
+// await tries again for as long as the error is one that may pass.
+func (b *Bridge) await(ctx context.Context, what string, try func() error, passes func(error) bool) error {
+	for {
+		err := try()
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil:
+			return nil
+		case !passes(err):
+			return fmt.Errorf("connecting to %s: %w", what, err)
+		}
+		b.log.Warn("waiting for "+what, "error", err)
+		pause(ctx, retryPause)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+// draining returns a context that ends drainLimit after another.
+func draining(ctx context.Context) (context.Context, context.CancelFunc) {
+	drain, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		pause(drain, drainLimit)
+		cancel()
+	})
+	return drain, cancel
+}
+
+// unlessStopped drops an error that only says that the context has ended.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		return nil
+	}
+	return err
+}
