@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
@@ -50,6 +51,7 @@ type batch struct {
 
 	mu    sync.Mutex    // until the answers are in
 	again []*kgo.Record // those that have to be published again
+	due   time.Time     // when they may be
 	err   error         // why the rule cannot go on
 }
 
@@ -161,7 +163,7 @@ func (m *importer) answer(b *batch, r *kgo.Record, receipt client.Receipt, err e
 	case errors.Is(err, client.ErrUnavailable), overRate(err):
 		m.retried.Inc()
 		m.noteTrouble("publishing a record again", err)
-		b.again = append(b.again, r)
+		b.again, b.due = append(b.again, r), time.Now().Add(retryPause)
 	case errors.Is(err, client.ErrBadEvent), errors.Is(err, client.ErrLimit):
 		m.noteRefusal(idOf(r), err)
 	default: // it is not this record's fault, so every other would be left out too
@@ -181,7 +183,7 @@ func (m *importer) settle(drain context.Context) error {
 		for b.answers.Wait(); len(b.again) > 0 && b.err == nil && m.group.holds(b.partition); b.answers.Wait() {
 			again := b.again
 			b.again = nil
-			pause(drain, retryPause)
+			pause(drain, time.Until(b.due))
 			m.publish(drain, b, again, &reader)
 		}
 		switch {
