@@ -7,8 +7,8 @@ network:
   topology: mesh:16
 
 workload:
-  subscriptions: 4000
-  events: 2000
+  subscriptions: 2000
+  events: 1000
   publishers: 16
   topics: 1
   selectivity: 0.0002
