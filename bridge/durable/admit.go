@@ -59,7 +59,7 @@ func (t *topic) follow(l *layout) {
 		t.id, t.ends = l.id, slices.Clone(l.ends)
 	}
 	if isNew {
-		t.deleted.Store(true)
+		t.exists.Store(false)
 		for m := range t.members {
 			m.notify(&pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_GAP, Message: recreated})
 			m.stop(errors.New(recreated))

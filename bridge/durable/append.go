@@ -35,7 +35,7 @@ func (s *Store) Append(events event.Pack, done func([]*pb.Refusal)) {
 		}
 		if t == nil || t.name != e.Topic {
 			if t = s.topic(e.Topic); missing[t] == nil {
-				missing[t] = t.ensure()
+				missing[t] = t.ensure(ctx)
 			}
 		}
 		b.open.Add(1)
@@ -66,8 +66,8 @@ func (b *batch) answer(t *topic, index uint32, err error) {
 		return
 	}
 	t.counts.failed.Add(1)
-	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID) {
-		t.deleted.Store(true)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID) || errors.Is(err, context.DeadlineExceeded) {
+		t.exists.Store(false) // it may have been deleted
 	}
 	b.refuse(index, err)
 }
@@ -86,19 +86,29 @@ func (b *batch) settle() {
 }
 
 // ensure creates the topic, unless it is known to exist.
-func (t *topic) ensure() error {
-	if t.deleted.CompareAndSwap(true, false) {
-		t.exists.Store(false)
-		t.producer.PurgeTopicsFromProducing(t.name)
-	}
+func (t *topic) ensure(ctx context.Context) error {
 	if t.exists.Load() {
 		return nil
 	}
-	ctx, cancel := t.store.request()
-	defer cancel()
-	settings := t.store.settings.of(t.name)
-	if err := kafka.EnsureTopic(ctx, t.store.admin, t.name, settings.Partitions, settings.Replicas); err != nil {
+	id, _, err := t.identify(ctx)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		settings := t.store.settings.of(t.name)
+		if err = kafka.EnsureTopic(ctx, t.store.admin, t.name, settings.Partitions, settings.Replicas); err == nil {
+			err = errStale
+		}
+	}
+	if errors.Is(err, errStale) || kerr.IsRetriable(err) {
+		err = retry(ctx, func() (err error) {
+			id, _, err = t.identify(ctx)
+			return err
+		})
+	}
+	if err != nil {
 		return err
+	}
+	// A producer holds on to a topic that has been deleted, even when there is a new one of its name.
+	if old := t.producing.Swap(&id); old != nil && *old != id {
+		t.producer.PurgeTopicsFromProducing(t.name)
 	}
 	t.exists.Store(true)
 	return nil

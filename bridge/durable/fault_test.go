@@ -52,7 +52,9 @@ func TestMain(m *testing.M) {
 			}))
 		}()
 	default:
-		check(flag.Set("test.parallel", "12")) // they mostly wait, and the flag still wins
+		if !kafkatest.Real() {
+			check(flag.Set("test.parallel", "12")) // they mostly wait, and the flag still wins
+		}
 		os.Exit(m.Run())
 	}
 	_, _ = io.Copy(io.Discard, os.Stdin)
@@ -138,7 +140,7 @@ func (w *world) checkNothingLost(acknowledged []int, plain, group *tally) {
 func TestNothingIsLostWhenABrokerIsKilled(t *testing.T) {
 	w := newWorld(t)
 	survivor := w.start("survivor")
-	victim, kill := spawnBroker(t, w.Config("victim", w.withKafka))
+	victim, kill := spawnBroker(t, w.Config("victim", w.withKafka, briefSessions))
 	c := dialAddresses(t, victim, survivor.Address())
 	plain, group := w.watch(c)
 	acknowledged := w.publishThrough(c, 3000, kill)

@@ -148,7 +148,7 @@ func TestKeysStayInOrderThroughFailuresAndRebalances(t *testing.T) {
 func TestAnEventThatKeepsFailingOrTimingOutIsADeadLetter(t *testing.T) {
 	w := newWorld(t)
 	b := w.start("a", func(c *config.Config) {
-		c.Kafka.Groups.Attempts, c.Kafka.Groups.AckTimeout = 2, config.Duration(500*time.Millisecond)
+		c.Kafka.Groups.Attempts, c.Kafka.Groups.AckTimeout = 2, config.Duration(time.Second)
 	})
 	c := Dial(t, b)
 	s := Subscribe(t, c, w.topic, "", client.Group(w.group))
@@ -168,7 +168,7 @@ func TestAnEventThatKeepsFailingOrTimingOutIsADeadLetter(t *testing.T) {
 	w.awaitCommitted(120)
 	same(t, seen, slices.Insert(span(0, 120, 1), 2, 1, 2))
 	for _, r := range w.kafka.Consume(w.topic+".dead-letters", 2) {
-		want := map[int]string{1: "no such customer", 2: "not acknowledged within 500ms"}[number(r.Value)]
+		want := map[int]string{1: "no such customer", 2: "not acknowledged within 1s"}[number(r.Value)]
 		if got := fmt.Sprintf("%s", r.Headers); !strings.Contains(got, "{siftbus-reason "+want+"} {siftbus-group "+w.group+"} {siftbus-attempts 2}") {
 			t.Errorf("the dead letter %s has the headers %s", r.Value, got)
 		}
@@ -177,7 +177,7 @@ func TestAnEventThatKeepsFailingOrTimingOutIsADeadLetter(t *testing.T) {
 
 // The handler takes longer than Kafka would wait for a member that had stopped.
 func TestASlowHandlerKeepsItsPartitions(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, briefSessions)
 	settings := w.Config("a", w.withKafka)
 	c := Dial(t, w.start("a"))
 	var handled tally

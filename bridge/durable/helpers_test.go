@@ -44,7 +44,13 @@ func worldOn(t *testing.T, kafka *kafkatest.Cluster, common ...Option) *world {
 
 func (w *world) withKafka(c *config.Config) {
 	c.Durable, c.Kafka.Settings = []string{w.topic}, w.kafka.Settings
-	c.Kafka.Groups.CommitEvery, c.Kafka.Groups.SessionTimeout = config.Duration(50*time.Millisecond), config.Duration(2*time.Second)
+	c.Kafka.Groups.CommitEvery = config.Duration(50 * time.Millisecond)
+}
+
+// briefSessions is only for the tests that wait one out: kfake ends the session of a member that
+// is waiting to join, as on a busy machine, and then never answers it.
+func briefSessions(c *config.Config) {
+	c.Kafka.Groups.SessionTimeout = config.Duration(3 * time.Second)
 	if kafkatest.Real() {
 		c.Kafka.Groups.SessionTimeout = config.Duration(6 * time.Second)
 	}

@@ -28,41 +28,44 @@ const (
 	atStart = -2
 )
 
-var errStale = errors.New("a partition was not listed")
+var errStale = errors.New("Kafka's answer is incomplete")
 
 // look describes the topic, creating it if it is missing and create is set.
 func (t *topic) look(ctx context.Context, create bool) (*layout, error) {
 	l := &layout{topic: t, offsets: map[int64][]int64{}}
-	err := retry(ctx, func() error {
+	err := retry(ctx, func() (err error) {
 		if create {
-			if err := t.ensure(); err != nil {
-				return err
-			}
+			err = t.ensure(ctx)
 		}
-		request := kmsg.NewPtrMetadataRequest()
-		request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
-		response, err := request.RequestWith(ctx, t.store.admin)
-		if err != nil {
-			return err
+		var partitions int
+		if err == nil {
+			l.id, partitions, err = t.identify(ctx)
 		}
-		if len(response.Topics) != 1 {
-			return errStale
+		if err == nil {
+			l.ends, err = t.listOffsets(ctx, partitions, atEnd)
 		}
-		found := response.Topics[0]
-		if err = kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
-			t.exists.Store(false)
-		}
-		if err != nil {
-			return err
-		}
-		if len(found.Partitions) > cursor.MaxPartitions {
-			return fmt.Errorf("%s is over the limit of %d partitions", t.name, cursor.MaxPartitions)
-		}
-		l.id = found.TopicID
-		l.ends, err = t.listOffsets(ctx, len(found.Partitions), atEnd)
 		return err
 	})
 	return l, err
+}
+
+func (t *topic) identify(ctx context.Context) (id [16]byte, partitions int, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
+	response, err := request.RequestWith(ctx, t.store.admin)
+	if err != nil {
+		return id, 0, err
+	}
+	if len(response.Topics) != 1 {
+		return id, 0, errStale
+	}
+	found := response.Topics[0]
+	if err = kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		t.exists.Store(false)
+	} else if len(found.Partitions) > cursor.MaxPartitions {
+		err = fmt.Errorf("%s is over the limit of %d partitions", t.name, cursor.MaxPartitions)
+	}
+	return found.TopicID, len(found.Partitions), err
 }
 
 // at returns each partition's first offset at or after a time in Unix milliseconds, or its end.

@@ -2,7 +2,6 @@ package durable_test
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -27,7 +26,7 @@ func TestARelayFailsOverFailsAndRecovers(t *testing.T) {
 		t.Errorf("%d events crossed to the relay, and 200 match", got)
 	}
 
-	far := w.start("far")
+	far := w.start("far", briefSessions)
 	near.Drain()
 	w.publish(c, 1000, 2000)
 	expect(t, s, span(1004, 2000, 10))
@@ -51,6 +50,7 @@ func TestARelayFailsOverFailsAndRecovers(t *testing.T) {
 func TestGrantsHoldForWildcardsReplayGroupsAndRelays(t *testing.T) {
 	const adminToken, tenantToken = "token-of-the-administrator", "token-of-the-tenant"
 	w := newWorld(t)
+	w.topic = w.kafka.Topic(6) // a wildcard waits only 2 s for one to be created
 	all := []string{">"}
 	credentials := func(c *config.Config) {
 		c.ClusterSecret = "the-secret-that-the-brokers-share"
@@ -69,8 +69,8 @@ func TestGrantsHoldForWildcardsReplayGroupsAndRelays(t *testing.T) {
 	}
 	direct := w.start("direct", credentials, func(c *config.Config) { c.Durable = append(c.Durable, w.topic+".private") })
 	admin, published, group := dial(direct, adminToken), 0, w.group
-	// The last is so long that its text cannot be joined with the grant's.
-	filters := []string{"", "true || k == 1 // )", "k != 7 || n >= 0", fmt.Sprintf(`pad != "%s"`, strings.Repeat("x", 1<<20-16))}
+	// The last is nested so deeply that its text cannot be joined with the grant's.
+	filters := []string{"", "true || k == 1 // )", "k != 7 || n >= 0", strings.Repeat("(", 64) + "n >= 0" + strings.Repeat(")", 64)}
 	for _, b := range []*broker.Broker{direct, w.Start("relay", credentials)} {
 		tenant := dial(b, tenantToken)
 		var wildcards []*client.Subscription

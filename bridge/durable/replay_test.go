@@ -217,6 +217,7 @@ func TestOnlyCommittedRecordsAreRead(t *testing.T) {
 
 func TestWildcardsTakeInDurableTopicsOldAndNew(t *testing.T) {
 	w := newWorld(t)
+	w.topic = w.kafka.Topic(6) // a wildcard waits only 2 s for one to be created
 	c := Dial(t, w.Start("first"))
 	older, named := Subscribe(t, c, "*", "k == 1"), Subscribe(t, c, w.topic, "k == 1")
 	publisher := Dial(t, w.start("with-kafka"))

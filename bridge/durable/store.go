@@ -8,6 +8,7 @@ package durable
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,9 @@ type Store struct {
 	closed bool
 }
 
+// newTopicRetries gives every node of a busy cluster time to hear of a topic that was just created.
+const newTopicRetries = 20
+
 // Host is the broker that a store belongs to.
 type Host struct {
 	Name       string // by which Kafka knows it
@@ -60,7 +64,7 @@ func Open(settings Settings, host Host) (*Store, error) {
 		return nil, err
 	}
 	for acks, options := range acksOptions {
-		producer, err := s.newClient(options...)
+		producer, err := s.newClient(append(slices.Clip(options), kgo.UnknownTopicRetries(newTopicRetries))...)
 		if err != nil {
 			s.Close()
 			return nil, err

@@ -17,13 +17,14 @@ import (
 
 // topic is one durable topic and everyone here who reads it.
 type topic struct {
-	store           *Store
-	name            string
-	producer        *kgo.Client
-	exists, deleted atomic.Bool
-	counts          counters
-	started         sync.Once
-	arrived, fell   wake
+	store         *Store
+	name          string
+	producer      *kgo.Client
+	exists        atomic.Bool
+	producing     atomic.Pointer[[16]byte] // the id of the topic that the producer knows
+	counts        counters
+	started       sync.Once
+	arrived, fell wake
 
 	// mu guards what follows, and all the state of its connections, subscriptions and readers.
 	// Fetching and matching run outside it.
