@@ -60,7 +60,7 @@ func (c *Config) Check() error {
 	const second, day = Duration(time.Second), Duration(24 * time.Hour)
 	check.that("timing.settle", between(c.Timing.Settle, 0, day))
 	check.that("timing.drain", between(c.Timing.Drain, second, day))
-	check.that("timing.forget", between(c.Timing.Forget, second, day))
+	check.that("timing.forget", between(c.Timing.Forget, 5*second, day))
 	check.that("timing.idle", between(c.Timing.Idle, second, day))
 	c.checkSecurity(&check)
 	c.checkWeb(&check)
