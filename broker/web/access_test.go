@@ -50,14 +50,14 @@ func sign(t *testing.T, secret string, claims auth.Claims, lifetime time.Duratio
 }
 
 func TestEveryRouteAgainstEveryCredential(t *testing.T) {
-	s := start(t, tokens(grants), func(c *config.Config) { c.Pprof = true })
+	s := start(t, tokens(grants), durable(t, "d"), func(c *config.Config) { c.Pprof = true })
 	admin := grants["admin"]
 	routes := map[string][]string{
 		"open":      {"GET /", "GET /console/index.html", "GET /healthz", "GET /readyz"},
 		"publish":   {"POST /v1/topics/t"},
 		"subscribe": {"GET /v1/topics/t", "HEAD /v1/topics/t"},
 		"wildcard":  {"GET /v1/topics/>"},
-		"inspect":   {"GET /metrics", "GET /v1/overlay", "GET /v1/subscriptions", "GET /debug/pprof/", "GET /debug/pprof/goroutine"},
+		"inspect":   {"GET /metrics", "GET /v1/overlay", "GET /v1/subscriptions", "GET /v1/groups", "GET /debug/pprof/", "GET /debug/pprof/goroutine"},
 	}
 	const everything = "publish subscribe wildcard inspect"
 	for _, c := range []struct {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
@@ -42,6 +43,14 @@ func (s *server) listSubscriptions(w http.ResponseWriter, r *http.Request) error
 	listing, err := s.broker.ListSubscriptions(r.Context(), &pb.ListSubscriptionsRequest{Limit: listedSubscriptions})
 	if err != nil {
 		return err
+	}
+	return writeMessage(w, listing)
+}
+
+func (s *server) listGroups(w http.ResponseWriter, r *http.Request) error {
+	listing, err := s.broker.ListGroups(r.Context(), &pb.ListGroupsRequest{})
+	if err != nil {
+		return refusal(pb.ErrorCode_ERROR_CODE_UNAVAILABLE, status.Convert(err).Message())
 	}
 	return writeMessage(w, listing)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/internal/output"
+	"github.com/siftbus/siftbus/proto/cursor"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -21,24 +22,39 @@ type stream struct {
 	w        http.ResponseWriter
 	control  *http.ResponseController
 	format   output.Format
-	resumed  bool     // the client has been connected before
+	missed   bool     // the client has been connected before, and has no position to resume at
 	warnings []string // about the filter
 
-	text      []byte // not yet written
-	count     uint64 // of events
+	text      []byte        // not yet written
+	count     uint64        // of events
+	position  cursor.Cursor // on a durable topic
 	confirmed bool
 	begun     bool
 }
 
 func (out *stream) event(e *event.Event) {
 	out.count++
+	out.position.Event(e)
 	out.id()
 	out.text = append(out.format(append(out.text, "data: "...), e), "\n\n"...)
 }
 
 // id is what a browser sends back when it reconnects.
 func (out *stream) id() {
-	out.text = append(strconv.AppendUint(append(out.text, "id: "...), out.count, 10), '\n')
+	if out.text = append(out.text, "id: "...); out.position.IsZero() {
+		out.text = strconv.AppendUint(out.text, out.count, 10)
+	} else {
+		out.text = append(out.text, out.position.String()...)
+	}
+	out.text = append(out.text, '\n')
+}
+
+// progress moves the id past events that did not match. With no data, a browser tells the page nothing.
+func (out *stream) progress(n *pb.Notice) {
+	if out.position.Notice(n) {
+		out.id()
+		out.text = append(out.text, '\n')
+	}
 }
 
 func (out *stream) notice(n *pb.Notice) {
@@ -52,7 +68,7 @@ func (out *stream) notice(n *pb.Notice) {
 	if confirms {
 		data.Warnings = out.warnings
 	}
-	out.named(strings.ToLower(strings.TrimPrefix(n.Kind.String(), "NOTICE_KIND_")), data, confirms)
+	out.named(strings.ToLower(strings.TrimPrefix(n.Kind.String(), "NOTICE_KIND_")), data, out.position.Notice(n) || confirms)
 }
 
 func (out *stream) named(name string, data any, withID bool) {

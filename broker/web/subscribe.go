@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/siftbus/siftbus/broker/auth"
@@ -20,11 +21,17 @@ import (
 // subscribe answers with an event stream once the subscription is confirmed, so that a refusal
 // still has a status.
 func (s *server) subscribe(w http.ResponseWriter, r *http.Request) error {
-	q := parseQuery(r, "filter", "format", "latest")
-	wanted := &pb.Subscription{Topic: r.PathValue("topic"), Filter: q.text("filter"), Latest: q.flag("latest")}
+	q := parseQuery(r, "filter", "format", "latest", "from", "cursor")
+	wanted := &pb.Subscription{
+		Topic: r.PathValue("topic"), Filter: q.text("filter"), Latest: q.flag("latest"), Start: q.text("from"), Cursor: q.text("cursor"),
+	}
+	lastID := r.Header.Get("Last-Event-ID")
+	if strings.Contains(lastID, ":") { // the ids of a live stream are numbers
+		wanted.Cursor = lastID
+	}
 	out := &stream{
 		w: w, control: http.NewResponseController(w), format: choose(q, "format", output.Formats, output.AppendBody),
-		resumed: r.Header.Get("Last-Event-ID") != "",
+		missed: lastID != "" && lastID != wanted.Cursor,
 	}
 	if q.err != nil {
 		return q.err
@@ -39,7 +46,7 @@ func (s *server) subscribe(w http.ResponseWriter, r *http.Request) error {
 	switch f := describe(err); {
 	case out.begun:
 		out.end(f)
-	case out.resumed && f.status == http.StatusServiceUnavailable && r.Header.Get("Accept") == eventStream:
+	case lastID != "" && f.status == http.StatusServiceUnavailable && r.Header.Get("Accept") == eventStream:
 		out.end(f) // an EventSource tries again after a stream that ends, but never after an error status
 	default:
 		return err
@@ -117,6 +124,8 @@ func (out *stream) add(response []byte) error {
 			return refusal(notice.Code, notice.Message)
 		case pb.NoticeKind_NOTICE_KIND_SUBSCRIBED:
 			out.confirm(notice)
+		case pb.NoticeKind_NOTICE_KIND_PROGRESS:
+			out.progress(notice)
 		default:
 			out.notice(notice)
 		}
@@ -128,7 +137,7 @@ func (out *stream) add(response []byte) error {
 func (out *stream) confirm(subscribed *pb.Notice) {
 	earlier := slices.Clone(out.text)
 	out.text, out.confirmed = out.text[:0], true
-	if out.resumed {
+	if out.missed {
 		out.notice(&pb.Notice{
 			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Message: "the stream was reconnected, and a live topic keeps nothing that was published meanwhile",
 		})

@@ -26,6 +26,7 @@ func TestBadSubscriptionsAreExplained(t *testing.T) {
 		"t?filter=a%zz":                    {Code: "bad_request"},
 		"t?filter=a&filter=b":              {Code: "bad_request"},
 		"t?format=xml":                     {Code: "bad_request"},
+		"t?from=earliest":                  {Code: "bad_request"},
 		"t?latest=perhaps":                 {Code: "bad_request"},
 	} {
 		a := s.decode(s.request(http.MethodGet, "/v1/topics/"+path, nil))

@@ -36,6 +36,7 @@ type Broker interface {
 	// Survey returns this broker's status, and then that of each other one that answers.
 	Survey(context.Context) []*pb.StatusResponse
 	ListSubscriptions(context.Context, *pb.ListSubscriptionsRequest) (*pb.ListSubscriptionsResponse, error)
+	ListGroups(context.Context, *pb.ListGroupsRequest) (*pb.ListGroupsResponse, error)
 }
 
 // Parts are the pieces of the broker that HTTP uses directly.
@@ -85,6 +86,7 @@ func (s *server) routes() http.Handler {
 
 	get("/v1/overlay", s.inspecting(s.describeOverlay))
 	get("/v1/subscriptions", s.inspecting(s.listSubscriptions))
+	get("/v1/groups", s.inspecting(s.listGroups))
 	get("/metrics", s.inspecting(plain(promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}).ServeHTTP)))
 	if s.Config.Pprof {
 		get("/debug/pprof/", s.inspecting(plain(pprof.Index)))
