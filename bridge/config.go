@@ -122,7 +122,7 @@ func (c *Config) Check() error {
 		})
 		check(unless(!repeats, "an earlier rule is the same"), "exports[%d]", i)
 	}
-	return cmp.Or(c.Kafka.Settings.Check(), first)
+	return cmp.Or(c.Kafka.Check(), first)
 }
 
 const nameRule = "use up to 64 letters, digits and . _ : -"

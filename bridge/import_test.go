@@ -89,9 +89,11 @@ func TestLateAcknowledgementLeavesTheOffsetAlone(t *testing.T) {
 	open := v.hold(t)
 	k.Produce(numbered(rule.From, 0, 20)...)
 	for range 20 {
-		brokertest.Next(brokertest.Context(t), t, s)
+		_, err := s.Next(brokertest.Context(t))
+		must(t, err)
 	}
 	second := start(t, configure(k, rule), b.Address())
+	brokertest.Eventually(t, "a partition has moved", func() bool { return second.count("forwarded") > 0 })
 	k.Produce(numbered(rule.From, 20, 40)...)
 	admin := kadm.NewClient(k.Client())
 	ends, err := admin.ListEndOffsets(t.Context(), rule.From)
@@ -125,7 +127,7 @@ func TestCommitWaitsForAnUnreachableHome(t *testing.T) {
 	near := brokertest.Subscribe(t, brokertest.Dial(t, entry), "in", "")
 	d := start(t, configure(k, rule), entry.Address())
 	home.Close()
-	brokertest.AwaitNotice(t, near, client.Unreachable)
+	_ = brokertest.AwaitNotice(t, near, client.Unreachable)
 
 	// Those that can be reached are not held up. A rule beside it shows that commits had their turn.
 	k.Produce(numbered(rule.From, 0, 100)...)
