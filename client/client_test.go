@@ -1,0 +1,110 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	. "github.com/siftbus/siftbus/broker/brokertest"
+	"github.com/siftbus/siftbus/client"
+)
+
+func TestEnvelopeArrivesAsPublished(t *testing.T) {
+	c := Dial(t, New(t).Start("a"))
+	s := Subscribe(t, c, "air.*", `$key == "k" && $headers.source == "edge"`)
+	sent := client.Event{
+		Topic: "air.oslo", Key: []byte("k"), Time: time.Unix(5, 6), Body: []byte("\xff not JSON"), Raw: true,
+		Headers: []client.Header{{Name: "source", Value: []byte("\x00")}, {Name: "source", Value: []byte("edge")}},
+	}
+	sent.ID.Given = "reading-1"
+	for range 2 {
+		if _, err := c.Publish(Context(t), sent); err != nil {
+			t.Fatal(err)
+		}
+	}
+	first, err := s.Next(Context(t))
+	second, err2 := s.Next(Context(t))
+	sent.ID.Publisher, sent.ID.Sequence = second.ID.Publisher, 1
+	if err := errors.Join(err, err2); err != nil || !reflect.DeepEqual(first, sent) || second.ID.Sequence != 2 {
+		t.Errorf("got %+v and %+v, %v", first, second.ID, err)
+	}
+}
+
+func TestManySubscriptionsShareAStream(t *testing.T) {
+	c := Dial(t, New(t).Start("a"))
+	var subscriptions []*client.Subscription
+	for k := range 10 {
+		subscriptions = append(subscriptions, Subscribe(t, c, "air", fmt.Sprint("k == ", k)))
+	}
+	everything := Subscribe(t, c, "air", "")
+	Publish(t, c, "air", 0, 10_000)
+	for k, s := range subscriptions {
+		Expect(t, s, k, 10_000, 10)
+	}
+	Expect(t, everything, 0, 10_000, 1)
+}
+
+func TestLatestSkipsWhatWasNotRead(t *testing.T) {
+	c := Dial(t, New(t).Start("a"))
+	s, end := Subscribe(t, c, "prices", "", client.Latest()), Subscribe(t, c, "end", "")
+	for n := range 3000 {
+		e := Numbered("prices", n)
+		e.Key = fmt.Append(nil, n%3)
+		if err := c.PublishAsync(t.Context(), e, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	Publish(t, c, "end", 0, 1)
+	Expect(t, end, 0, 1, 1)
+	Expect(t, s, 2997, 3000, 1)
+}
+
+func TestEventsWaitForTheBrokerToComeBack(t *testing.T) {
+	o := New(t)
+	a, b := o.Start("a"), o.Start("b")
+	s, c := Subscribe(t, Dial(t, b), "air", ""), Dial(t, a)
+	Publish(t, c, "air", 0, 1)
+	a.Close()
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := errors.Join(c.PublishAsync(t.Context(), Numbered("air", 1), nil), c.Flush(expired)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	o.Restart(a)
+	Publish(t, c, "air", 2, 3)
+	Expect(t, s, 0, 3, 1)
+}
+
+func TestClosingEndsEverything(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	a := New(t).Start("a")
+	c := Dial(t, a)
+	s := Subscribe(t, c, "air", "")
+	Publish(t, c, "air", 0, 1)
+	Expect(t, s, 0, 1, 1)
+
+	a.Close()
+	AwaitNotice(t, s, client.Gap)
+	var unanswered error
+	if err := c.PublishAsync(t.Context(), Numbered("air", 1), func(_ client.Receipt, err error) { unanswered = err }); err != nil {
+		t.Fatal(err)
+	}
+	c.Abort()
+	for _, err := range s.Events(t.Context()) {
+		t.Errorf("the loop got %v", err)
+	}
+	_, subscribeErr := c.Subscribe(t.Context(), "air", "")
+	for _, err := range []error{unanswered, subscribeErr, c.Send(t.Context(), Numbered("air", 2))} {
+		if !errors.Is(err, client.ErrClosed) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if _, err := client.Dial(t.Context(), a.Address()); !errors.Is(err, client.ErrUnavailable) {
+		t.Errorf("got %v", err)
+	}
+}
