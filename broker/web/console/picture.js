@@ -18,7 +18,7 @@ export function draw(traffic) {
   const { brokers, wires } = traffic;
   const area = picture.getBoundingClientRect();
   const crowded = brokers.length > (area.width < 480 ? 4 : 8);
-  const box = crowded ? { width: 72, height: 26 } : { width: area.width < 480 ? 124 : 156, height: 70 };
+  const box = crowded ? { width: 72, height: 26 } : { width: area.width < 480 ? 100 : 168, height: 70 };
   const places = ring(brokers.length, area, box);
   /** @param {string} name */
   const place = (name) => places[brokers.findIndex((b) => b.name === name)];
@@ -91,7 +91,7 @@ function drawFlow(rate, from, to) {
   const aside = 3.8 / Math.hypot(to.x - from.x, to.y - from.y);
   const [dx, dy] = [(from.y - to.y) * aside, (to.x - from.x) * aside];
   return [svg("line", {
-    class: "flow", x1: from.x + dx, y1: from.y + dy, x2: to.x + dx, y2: to.y + dy, "stroke-width": Math.min(2.5 + Math.log10(1 + rate), 7),
+    class: "flow", x1: from.x + dx, y1: from.y + dy, x2: to.x + dx, y2: to.y + dy, "stroke-width": Math.min(4 + 0.7 * Math.log10(1 + rate), 7.5),
   })];
 }
 
@@ -105,6 +105,7 @@ function drawBroker(broker, at, box, self) {
   const room = Math.floor(box.width / 9);
   const name = broker.name.length > room ? `${broker.name.slice(0, room - 1)}…` : broker.name;
   let details = [`${rough(broker.published)}/s in · ${rough(broker.delivered)}/s out`, `${rough(broker.subscriptions)} subscribed`];
+  if (box.width < 150) details = details[0].split(" · ");
   if (!broker.answered) details = [broker.reachable ? "no answer" : "unreachable"];
   if (box.height < 60) details = [];
   const top = 4.5 - details.length * 8.5;
