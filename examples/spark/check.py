@@ -90,7 +90,8 @@ def main(kafka: str, checkpoints: str) -> None:
     out_of_order_with_repeats = dice.sample(first, len(first)) + dice.sample(first, 20)
     publish("readings", out_of_order_with_repeats)
     publish("incidents", incidents)
-    job = subprocess.Popen([sys.executable, Path(__file__).with_name("job.py"), kafka, checkpoints])
+    script = Path(__file__).with_name("job.py")
+    job = subprocess.Popen([sys.executable, script, kafka, checkpoints], stdout=subprocess.PIPE)
     try:
         receive("averages", "--count", str(3 * len(USUAL_PM25)))  # three hours have closed
         publish("readings", too_late + late + first[-2:])
@@ -105,7 +106,7 @@ def main(kafka: str, checkpoints: str) -> None:
         compare("alerts", map(average_row, alerts), (average_row(e) for e in hourly if e["avg_pm25"] > 150))
     finally:
         job.terminate()
-        job.wait()
+        job.communicate()  # Spark's JVM shares the pipe, so this waits for it too
 
 
 if __name__ == "__main__":
