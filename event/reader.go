@@ -2,6 +2,7 @@ package event
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"math"
 	"unsafe"
@@ -10,12 +11,25 @@ import (
 // DefaultMaxDepth is how deeply a body may nest unless a Reader says otherwise.
 const DefaultMaxDepth = 200
 
-// Every error from Read wraps one of these.
+// Every error from Read is a *BodyError that wraps one of these.
 var (
 	ErrJSON  = errors.New("invalid JSON")
 	ErrUTF8  = errors.New("invalid UTF-8")
 	ErrDepth = errors.New("nested too deeply")
 )
+
+// BodyError says where a body was refused, and why.
+type BodyError struct {
+	Offset int   // of the byte at fault, or the body's length if it ends too soon
+	Err    error // ErrJSON, ErrUTF8 or ErrDepth
+	detail string
+}
+
+func (e *BodyError) Error() string {
+	return fmt.Sprintf("%v at byte %d: %s", e.Err, e.Offset, e.detail)
+}
+
+func (e *BodyError) Unwrap() error { return e.Err }
 
 const (
 	// An object of more than wideObject members is hashed once it has been searched

@@ -29,7 +29,7 @@ func (r *Reader) scan(s string) error {
 		return unexpected(s, i, "an object, which starts with {")
 	}
 	if uint64(len(s)) >= math.MaxUint32 {
-		return fmt.Errorf("%w: the body is over 4 GiB", ErrJSON)
+		return &BodyError{0, ErrJSON, "the body is over 4 GiB"}
 	}
 
 opened:
@@ -122,7 +122,7 @@ value:
 	case c == '{' || c == '[':
 		depth++
 		if limit := cmp.Or(r.MaxDepth, DefaultMaxDepth); depth > limit {
-			return fmt.Errorf("%w at byte %d: the limit is %d levels", ErrDepth, i, limit)
+			return &BodyError{i, ErrDepth, fmt.Sprintf("the limit is %d levels", limit)}
 		}
 		n.kind, n.bits = Array, uint64(parent)
 		if inObject = c == '{'; inObject {
@@ -226,11 +226,11 @@ func skipSpace(s string, i int) int {
 // unexpected describes what is at s[i] in place of what was wanted.
 func unexpected(s string, i int, wanted string) error {
 	if i >= len(s) {
-		return fmt.Errorf("%w at byte %d: expected %s, but the body ends", ErrJSON, len(s), wanted)
+		return &BodyError{len(s), ErrJSON, "expected " + wanted + ", but the body ends"}
 	}
 	found, size := utf8.DecodeRuneInString(s[i:])
 	if found == utf8.RuneError && size == 1 {
-		return fmt.Errorf("%w at byte %d: 0x%02x does not start a character", ErrUTF8, i, s[i])
+		return &BodyError{i, ErrUTF8, fmt.Sprintf("0x%02x does not start a character", s[i])}
 	}
-	return fmt.Errorf("%w at byte %d: expected %s, found %q", ErrJSON, i, wanted, found)
+	return &BodyError{i, ErrJSON, fmt.Sprintf("expected %s, found %q", wanted, found)}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter/internal/lang"
+	"github.com/siftbus/siftbus/filter/internal/order"
 )
 
 // Error says why Compile refused a filter, and where.
@@ -146,11 +147,23 @@ func (f *Filter) Match(body []byte) (bool, error) { return f.MatchEvent(&event.E
 
 // MatchEvent reports whether e matches, or why its body cannot be read.
 func (f *Filter) MatchEvent(e *event.Event) (matched bool, err error) {
-	err = read(*e, func(r *event.Reader) { matched = f.Eval(r) == True })
+	err = read(*e, func(r *event.Reader) { matched = f.Matches(r) })
 	return matched, err
 }
 
+// Matches reports whether the event that r has read matches.
+func (f *Filter) Matches(r *event.Reader) bool {
+	if rest := f.rest.Load(); rest != nil && rest.programs != nil {
+		return f.Eval(r) == True
+	}
+	// With no program every term is exact.
+	fails := func(t test) bool { return !t.passes(order.Of(r.Get(t.field.path))) }
+	return f.hasTopic(r) && slices.ContainsFunc(f.terms(new([1]term)), func(t term) bool { return !slices.ContainsFunc(t.tests, fails) })
+}
+
 // Eval returns the filter's answer for the event that r has read. On another topic it is False.
+// To tell False from Unknown it needs the filter's program, which then stays in memory. Where
+// only True matters, use Matches.
 func (f *Filter) Eval(r *event.Reader) Truth {
 	if !f.hasTopic(r) {
 		return False

@@ -9,6 +9,11 @@ package filter
 // descendants, then its closing one. Moving an entry with all below it, or dropping it so that its
 // children pass to its parent, is a few links.
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Frontier is a set of filters that tells which of them no other covers. Those are shown, and
 // between them match every event that any filter of the set does. It may show one that is covered,
 // if finding that out would take long. A filter that can match nothing may be hidden from the start.
@@ -20,7 +25,13 @@ type Frontier struct {
 	pages   []*[pageSize]member
 	size    uint32
 	vacated []uint32
+
+	outlines map[uint32]*Filter // what stands in the tree for the shown entries that have long lists
 }
+
+// longList is the number of rows past which a Frontier files a filter by the hulls of its lists.
+// That brings up more candidates for Covers to judge, but spares thousands of insertions.
+const longList = 256
 
 // pageSize entries are allocated at a time, so that growing never copies the rest.
 const pageSize = 32
@@ -68,7 +79,7 @@ func (fr *Frontier) Remove(id uint32) (wasShown bool, revealed []uint32) {
 		return false, nil
 	}
 	if wasShown = fr.at(id).shown; wasShown {
-		fr.shown.remove(f, uint64(id))
+		fr.hide(id)
 		revealed = fr.rehome(id)
 	} else if f.rows() > 0 {
 		for _, b := range []bracket{opening(id), closing(id)} {
@@ -101,18 +112,44 @@ func (fr *Frontier) place(id uint32) (hidden []uint32) {
 		fr.adopt(parent, id)
 		return nil
 	}
-	fr.eachCovered(f, func(child uint32) {
+	outline := f.outline()
+	fr.eachCovered(f, outline, func(child uint32) {
 		if fr.at(id).orphan && !fr.at(child).orphan {
 			return // Remove has no way to report that an entry was hidden
 		}
-		fr.shown.remove(fr.at(child).filter, uint64(child))
-		fr.at(child).shown = false
+		fr.hide(child)
 		fr.adopt(id, child)
 		hidden = append(hidden, child)
 	})
-	fr.shown.add(f, uint64(id), struct{}{})
+	if outline != f {
+		if fr.outlines == nil {
+			fr.outlines = map[uint32]*Filter{}
+		}
+		fr.outlines[id] = outline
+	}
+	fr.shown.add(outline, uint64(id), struct{}{})
 	fr.at(id).shown = true
 	return hidden
+}
+
+// hide takes a shown entry out of the tree.
+func (fr *Frontier) hide(id uint32) {
+	fr.shown.remove(cmp.Or(fr.outlines[id], fr.at(id).filter), uint64(id))
+	delete(fr.outlines, id)
+	fr.at(id).shown = false
+}
+
+// outline returns f, or if it has long lists a copy with one row for each term.
+func (f *Filter) outline() *Filter {
+	if f.rows() <= longList {
+		return f
+	}
+	rest := *f.rest.Load()
+	rest.terms = slices.Clone(rest.terms)
+	for i := range rest.terms {
+		rest.terms[i].pieces, rest.terms[i].firstRow = nil, int32(i)
+	}
+	return pack(f.Text(), f.topic, nil, &rest)
 }
 
 // adopt puts an entry, with all below it, below parent. An equal of the parent goes first.

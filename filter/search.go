@@ -41,12 +41,12 @@ func (fr *Frontier) findCover(f *Filter) (id uint32, found bool) {
 	return id, found
 }
 
-// eachCovered calls hide for the shown entries that f covers. Hiding changes the tree, which a
-// search can stand, as any reader can.
-func (fr *Frontier) eachCovered(f *Filter, hide func(id uint32)) {
-	s := search{steps: searchSteps}
-	for number := range f.rows() {
-		s.box, s.steps = row{f, uint64(number)}.box(), s.steps+stepsEarned
+// eachCovered calls hide for the shown entries that f covers, which lie inside the rows of its
+// outline. Hiding changes the tree, which a search can stand, as any reader can.
+func (fr *Frontier) eachCovered(f, outline *Filter, hide func(id uint32)) {
+	s := search{steps: searchSteps + f.rows() - outline.rows()}
+	for number := range outline.rows() {
+		s.box, s.steps = row{outline, uint64(number)}.box(), s.steps+stepsEarned
 		s.walk(fr.shown.root.Load(), func(r row) {
 			switch id := uint32(r.serial()); {
 			case !fr.Shown(id):
@@ -54,7 +54,7 @@ func (fr *Frontier) eachCovered(f *Filter, hide func(id uint32)) {
 				hide(id)
 				s.steps += stepsEarned * r.filter.rows()
 			default:
-				s.steps -= r.filter.rows() / stepsEarned
+				s.steps -= fr.at(id).filter.rows() / stepsEarned
 			}
 		})
 	}

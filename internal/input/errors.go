@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/siftbus/siftbus/event"
 )
@@ -70,10 +69,11 @@ func (s *Scanner) failInvalid(err error) bool {
 }
 
 // faultOffset returns the byte that an error of event.Reader names, or 0 if it names none.
-func faultOffset(err error) (offset int) {
-	_, place, _ := strings.Cut(err.Error(), " at byte ")
-	_, _ = fmt.Sscanf(place, "%d", &offset)
-	return offset
+func faultOffset(err error) int {
+	if fault, ok := errors.AsType[*event.BodyError](err); ok {
+		return fault.Offset
+	}
+	return 0
 }
 
 // failUnexpected explains a byte that has no place between events.

@@ -11,8 +11,10 @@ import (
 
 var (
 	orderings = map[string]Op{"<": Less, "<=": LessOrEqual, ">": Greater, ">=": GreaterOrEqual}
-	textTests = map[string]func(s, part string) bool{
-		"startsWith": strings.HasPrefix, "endsWith": strings.HasSuffix, "contains": strings.Contains,
+	textTests = map[string]func(s *scope, text, part string) Truth{
+		"startsWith": func(_ *scope, text, part string) Truth { return truthOf(strings.HasPrefix(text, part)) },
+		"endsWith":   func(_ *scope, text, part string) Truth { return truthOf(strings.HasSuffix(text, part)) },
+		"contains":   (*scope).search,
 	}
 )
 
@@ -131,7 +133,10 @@ func (c *compiler) textTest(n *ast.BinaryNode, left, right *term) Node {
 	if n.Operator == "startsWith" && left.path != nil && right.constant.Kind() == event.String {
 		return test(left, Prefix, right.constant.Value)
 	}
-	holds, searches := textTests[n.Operator], n.Operator == "contains"
+	holds := textTests[n.Operator]
+	if n.Operator == "contains" && c.loop != nil && left.uses == usesEvent {
+		holds = inSameText()
+	}
 	return c.opaque(n, left.uses|right.uses, func(s *scope) Truth {
 		text, part := left.eval(s), right.eval(s)
 		switch {
@@ -139,9 +144,9 @@ func (c *compiler) textTest(n *ast.BinaryNode, left, right *term) Node {
 			return Unknown
 		case text.Kind() != event.String || part.Kind() != event.String:
 			return False
-		case !s.spendOnShorter(text, part) || searches && !s.spend(len(text.Text())):
+		case !s.spendOnShorter(text, part):
 			return Unknown
 		}
-		return truthOf(holds(text.Text(), part.Text()))
+		return holds(s, text.Text(), part.Text())
 	})
 }

@@ -106,7 +106,7 @@ func (c *compiler) fold(n ast.Node, run func(*scope) value) value {
 	if c.folding == nil {
 		c.folding = openScope(new(event.Reader), len(c.text))
 		c.folding.room = constantRoom + roomPerByte*len(c.text)
-		c.folding.work = baseWork + roomPerByte*len(c.text)
+		c.folding.work = constantWork + roomPerByte*len(c.text)
 	}
 	v := run(c.folding)
 	if c.folding.exceeded {

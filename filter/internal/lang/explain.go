@@ -22,8 +22,12 @@ func (p *Program) Explain(r *event.Reader) []Step {
 }
 
 func (p *Program) explain(steps []Step, n Node, depth int, r *event.Reader) []Step {
-	part := Program{root: n, length: p.length, hasOpaque: p.hasOpaque}
-	step := Step{Depth: depth, Text: n.String(), Truth: part.Eval(r)}
+	s := openScope(r, p.length)
+	step := Step{Depth: depth, Text: n.String(), Truth: n.eval(r, s)}
+	if step.Truth == Unknown && s.exceeded {
+		step.Text += "   (too costly on this event)"
+	}
+	s.close()
 	if n.isInequality() {
 		n = n.Children[0]
 	}

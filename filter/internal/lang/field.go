@@ -146,7 +146,11 @@ func (c *compiler) slice(n *ast.SliceNode) *term {
 		if optional && v.isNil() {
 			return v
 		}
-		if x, ok := s.box(v); ok && start.IsNumber() && end.IsNumber() {
+		x, ok := any(v.Text()), true // a string is cut in place, so only the cut is paid for
+		if v.Kind() != event.String {
+			x, ok = s.box(v)
+		}
+		if ok && start.IsNumber() && end.IsNumber() {
 			return s.try(func() (any, error) { return runtime.Slice(x, start.index(), end.index()), nil })
 		}
 		return unknown

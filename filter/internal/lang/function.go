@@ -130,7 +130,11 @@ var ownCases = map[string]func(s *scope, v value, rest []*term) (result value, h
 		}
 		return unknown, true
 	},
-	"uniq": (*scope).uniq,
+	"uniq":        (*scope).uniq,
+	"hasPrefix":   onTexts(strings.HasPrefix, false),
+	"hasSuffix":   onTexts(strings.HasSuffix, false),
+	"indexOf":     onTexts(strings.Index, true),
+	"lastIndexOf": onTexts(strings.LastIndex, true),
 }
 
 // call runs one of expr's functions. It first pays for those whose cost is far above their arguments' size.
@@ -183,31 +187,37 @@ func isPlain(x any) bool {
 
 func isKey(v value) bool { return v.isScalar() && v.Kind() != event.Time }
 
-// uniq hashes scalars, where expr's would compare every pair of numbers.
+// uniq hashes the items, where expr's would compare every pair.
 func (s *scope) uniq(array value, _ []*term) (value, bool) {
 	boxed, ok := s.box(array)
 	length, isArray := array.arrayLength()
 	if !ok || !isArray {
 		return unknown, true
 	}
-	seen := map[event.Value]bool{}
-	kept, others := []any{}, []any{}
+	seen, kept := valueSet{}, []any{}
 	for i := range length {
 		x := reflect.ValueOf(boxed).Index(i).Interface()
-		var repeated Truth
-		if item := wrap(x); item.isScalar() {
-			repeated, seen[item.Value] = truthOf(seen[item.Value]), true
-		} else if repeated = s.contains(value{other: others}, item); repeated == False {
-			others = append(others, x)
-		}
-		switch repeated {
+		hash := s.hash(wrap(x))
+		switch s.contains(value{other: seen[hash]}, wrap(x)) {
 		case Unknown:
 			return unknown, true
 		case False:
-			kept = append(kept, x)
+			seen[hash], kept = append(seen[hash], x), append(kept, x)
 		}
 	}
 	return value{other: kept}, true
+}
+
+// onTexts is the own case of a function that reads two strings and copies neither.
+func onTexts[T any](f func(text, part string) T, searches bool) func(*scope, value, []*term) (value, bool) {
+	return func(s *scope, text value, rest []*term) (value, bool) {
+		part := rest[0].eval(s)
+		if text.Kind() != event.String || part.Kind() != event.String || !s.spendOnShorter(text, part) ||
+			searches && !s.spend(len(text.Text())/itemWeight) {
+			return unknown, true
+		}
+		return wrap(f(text.Text(), part.Text())), true
+	}
 }
 
 // method compiles a call such as $time.Hour(). Any other call is of a function that does not exist.

@@ -89,31 +89,3 @@ func (c *compiler) inList(n *ast.BinaryNode, x *term, items []*term) Node {
 		return result
 	})
 }
-
-// inSameArray is in for a loop that searches one array for each of its items, as in
-// any(tags, # in allowed). It hashes the array once, so the cost is not the product of their sizes.
-func inSameArray(needle, haystack *term) func(*scope) Truth {
-	m := new(memo)
-	return func(s *scope) Truth {
-		v, array := needle.eval(s), haystack.eval(s)
-		length, isArray := array.arrayLength()
-		if !isArray || length <= shortList || !v.isScalar() {
-			return s.contains(array, v)
-		}
-		set := s.recall(m, func() (hashed remembered) {
-			if s.hold(length * itemWeight) {
-				hashed.set = map[event.Value]bool{}
-				for i := range length {
-					if item := s.item(array, i); item.isScalar() {
-						hashed.set[item.Value] = true
-					}
-				}
-			}
-			return hashed
-		}).set
-		if set == nil || !s.spend(len(v.Text())) {
-			return Unknown
-		}
-		return truthOf(set[v.Value])
-	}
-}

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"index/suffixarray"
 	"reflect"
 	"sync"
 
@@ -11,12 +12,13 @@ import (
 // such as a replace whose three arguments all come from the event: what would overrun it is
 // unknown. It depends only on the sizes of the event and the filter, so all brokers agree.
 const (
-	baseWork    = 1 << 20 // bytes that any evaluation may read or write,
+	baseWork    = 1 << 25 // bytes that any evaluation may read or write,
 	workPerByte = 8       // and this many more for each byte of the event times each of the filter
 	baseRoom    = 1 << 20 // bytes of computed values that any evaluation may hold at once,
 	roomPerByte = 64      // and this many more for each byte of the event and of the filter
 	itemWeight  = 16      // what an item or a member counts for, beside its text
 
+	constantWork = 1 << 20  // in place of baseWork for a filter's constants
 	constantRoom = 16 << 10 // in place of baseRoom for a filter's constants, which stay in memory
 )
 
@@ -147,8 +149,10 @@ func weigh(x any, depth int) int {
 type memo struct{ _ byte }
 
 type remembered struct {
-	value value
-	set   map[event.Value]bool
+	value    value
+	set      valueSet           // of an array that a loop searches
+	searches int                // of a text, so far
+	suffixes *suffixarray.Index // of a text that has been searched often
 }
 
 // recall returns what compute gave the first time that it was called for m.
