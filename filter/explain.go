@@ -21,6 +21,19 @@ func (f *Filter) Warnings() (warnings []string) {
 	return warnings
 }
 
+// Fields lists the fields that the filter reads, each once.
+func (f *Filter) Fields() (fields []*event.Path) {
+	listed := map[string]bool{}
+	for _, p := range f.programs() {
+		for field := range p.Fields() {
+			if name := field.String(); !listed[name] {
+				listed[name], fields = true, append(fields, field)
+			}
+		}
+	}
+	return fields
+}
+
 // Explain says why the event that r has read does or does not match, in lines for people to read.
 func (f *Filter) Explain(r *event.Reader) string {
 	if !f.hasTopic(r) {

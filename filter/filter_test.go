@@ -37,6 +37,8 @@ func TestPlan(t *testing.T) {
 		`s startsWith "ab"`:         `indexed: s is a string starting with "ab"`,
 		"id > 9007199254740993":     "indexed: id is a number > 9007199254740993",
 		"x in [1,2,3,4,5,6,7,8,9] ": "indexed: x is 1 or 2 or 3 or 4 or 5 or 6 or 7 or 8 or 1 more",
+		`s endsWith "a" + "b"`:      `indexed: s is a string, and s contains "ab"; the filter runs on what passes`,
+		`s not contains "a"`:        "not indexed: the filter runs on every event",
 		`"a" in tags`:               `indexed: tags is an array or an object, and tags contains "a"; the filter runs on what passes`,
 	} {
 		if got := MustCompile(text).Plan(); got != want {

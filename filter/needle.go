@@ -11,9 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/parser"
-
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter/internal/lang"
 	"github.com/siftbus/siftbus/filter/internal/order"
@@ -28,10 +25,8 @@ func opaqueTerms(n lang.Node, want Truth) []term {
 	case want != True:
 	case n.Kind == lang.Test && n.Op == lang.Has:
 		return []term{needleTerm(n.Path, order.Point(order.Other), eachItem, order.Point(order.Of(n.Values[0])))}
-	case n.Kind == lang.Opaque:
-		if path, operator, operand, ok := textTest(n.Source); ok {
-			return textTerms(path, operator, operand)
-		}
+	case n.Kind == lang.Opaque && n.Path != nil:
+		return textTerms(n.Path, n.Op, n.Values[0].Text())
 	}
 	return []term{{}}
 }
@@ -41,27 +36,9 @@ func needleTerm(path *event.Path, whole order.Span, view view, part order.Span) 
 	return term{tests: []test{newTest(fieldOf(path, wholeValue), order.Set{whole})}, needle: &needle}
 }
 
-// textTest takes apart a condition of the form `field contains "text"`.
-func textTest(source string) (path *event.Path, operator, operand string, ok bool) {
-	tree, err := parser.Parse(source)
-	if err != nil {
-		return nil, "", "", false
-	}
-	n, ok := tree.Node.(*ast.BinaryNode)
-	if !ok || !slices.Contains([]string{"contains", "endsWith", "matches"}, n.Operator) {
-		return nil, "", "", false
-	}
-	text, ok := n.Right.(*ast.StringNode)
-	if !ok {
-		return nil, "", "", false
-	}
-	path, err = lang.ParsePath(string([]rune(source)[:n.Location().From]))
-	return path, n.Operator, text.Value, err == nil
-}
-
-func textTerms(path *event.Path, operator, operand string) (terms []term) {
+func textTerms(path *event.Path, op lang.Op, operand string) (terms []term) {
 	needles := []string{operand}
-	if operator == "matches" {
+	if op == lang.Pattern {
 		re, err := syntax.Parse(operand, syntax.Perl)
 		if err != nil {
 			return []term{{}}
@@ -73,7 +50,7 @@ func textTerms(path *event.Path, operator, operand string) (terms []term) {
 	}
 	for _, needle := range needles {
 		part := order.Prefix(order.String(needle))
-		if operator == "endsWith" {
+		if op == lang.Suffix {
 			part = order.Point(order.String(needle))
 		}
 		terms = append(terms, needleTerm(path, order.Strings, eachSuffix, part))

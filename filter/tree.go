@@ -126,32 +126,20 @@ func (b *branch) empty() {
 
 // add puts all the rows of f in the tree. No other entry may have the same serial number.
 func (t *tree[V]) add(f *Filter, serial uint64, value V) {
-	itemAt := func(number int) item[V] { return item[V]{value, row{f, serial<<rowBits | uint64(number)}} }
-	room := make([]step, 0, usualDepth)
-	for number, rows := 0, f.rows(); number < rows; {
-		it := itemAt(number)
-		number++
-		link, path := t.descend(it.box(), room)
-		var items []item[V]
-		if n := link.Load(); n != nil {
-			l := asLeaf[V](n)
-			if l.add(it) {
-				continue
-			}
-			items = l.appendLive(make([]item[V], 0, l.live+1))
-		}
-		// A list is sorted, so its next rows often belong here too, and one rebuilding serves them all.
-		for items = append(items, it); number < rows && follows(itemAt(number).box(), path); number++ {
-			items = append(items, itemAt(number))
-		}
-		link.Store(build(items, path))
+	for number := range f.rows() {
+		t.addRow(item[V]{value, row{f, serial<<rowBits | uint64(number)}})
 	}
 }
 
-// descend makes way for a box, and returns the link to its leaf, if there is one yet, and the path there.
-func (t *tree[V]) descend(box box, path []step) (*atomic.Pointer[node], []step) {
-	link := &t.root
-	for n := link.Load(); n != nil && !n.isLeaf; n = link.Load() {
+func (t *tree[V]) addRow(it item[V]) {
+	path, link, box := make([]step, 0, usualDepth), &t.root, it.box()
+	for n := link.Load(); n != nil; n = link.Load() {
+		if n.isLeaf {
+			if l := asLeaf[V](n); !l.add(it) {
+				link.Store(build(append(l.appendLive(make([]item[V], 0, l.live+1)), it), path))
+			}
+			return
+		}
 		in := box.interval(asFork(n).axis())
 		f := asFork(n).admit(in)
 		if &f.node != n {
@@ -161,19 +149,7 @@ func (t *tree[V]) descend(box box, path []step) (*atomic.Pointer[node], []step) 
 		b.widen(in)
 		path, link = append(path, step{f, b}), &b.child
 	}
-	return link, path
-}
-
-// follows reports whether descend would take a box along path, and widens hulls as far as it would.
-func follows(box box, path []step) bool {
-	for _, at := range path {
-		in := box.interval(at.fork.axis())
-		if at.fork.admit(in) != at.fork || &at.fork.branches[at.fork.route(in)] != at.branch {
-			return false
-		}
-		at.branch.widen(in)
-	}
-	return true
+	link.Store(build([]item[V]{it}, path))
 }
 
 // remove takes out what add put in, and reports whether it was there.

@@ -11,6 +11,7 @@ import (
 
 var (
 	orderings = map[string]Op{"<": Less, "<=": LessOrEqual, ">": Greater, ">=": GreaterOrEqual}
+	searches  = map[string]Op{"contains": Contains, "endsWith": Suffix, "matches": Pattern}
 	textTests = map[string]func(s *scope, text, part string) Truth{
 		"startsWith": func(_ *scope, text, part string) Truth { return truthOf(strings.HasPrefix(text, part)) },
 		"endsWith":   func(_ *scope, text, part string) Truth { return truthOf(strings.HasSuffix(text, part)) },
@@ -46,10 +47,12 @@ func (c *compiler) comparison(n *ast.BinaryNode, negated bool) Node {
 		node = c.membership(n, left)
 	case "matches":
 		c.refuseLooseNot(n)
-		node = c.pattern(n, left, c.term(n.Right))
+		right := c.term(n.Right)
+		node = describeSearch(c.pattern(n, left, right), n.Operator, left, right)
 	case "startsWith", "endsWith", "contains":
 		c.refuseLooseNot(n)
-		node = c.textTest(n, left, c.term(n.Right))
+		right := c.term(n.Right)
+		node = describeSearch(c.textTest(n, left, right), n.Operator, left, right)
 	default:
 		c.refuseLooseNot(n)
 		node = c.ordering(n, orderings[n.Operator], left, c.term(n.Right))
@@ -62,6 +65,14 @@ func (c *compiler) comparison(n *ast.BinaryNode, negated bool) Node {
 	}
 	run := node.opaque.run // it stays one node, because its text has the negation in it
 	return Node{Kind: Opaque, opaque: &opaque{run: func(s *scope) Truth { return run(s).Not() }}}
+}
+
+// describeSearch notes on a node what it searches a field for, so that an index can look for that.
+func describeSearch(node Node, operator string, text, part *term) Node {
+	if op, ok := searches[operator]; ok && text.path != nil && part.constant.Kind() == event.String {
+		node.Op, node.Path, node.Values = op, text.path, []event.Value{part.constant.Value}
+	}
+	return node
 }
 
 // refuseLooseNot catches not x > 5, which expr reads as (not x) > 5. It is for comparisons that

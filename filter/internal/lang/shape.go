@@ -73,17 +73,23 @@ const (
 	// Has is `Values[0] in field`. It is True if the field is an array with an item equal to
 	// Values[0], or an object with that string as a key, and else False.
 	Has
+
+	// Contains, Suffix and Pattern are contains, endsWith and matches with the string Values[0].
+	// They only describe Opaque nodes, and are never the Op of a Test.
+	Contains
+	Suffix
+	Pattern
 )
 
 // Node is a filter's boolean structure, with constants folded. It has exactly the filter's
 // three-valued meaning. Its slices belong to the Program and must not be changed.
 type Node struct {
 	Kind     Kind
-	Op       Op            // of a Test
+	Op       Op            // of a Test, and of an Opaque node that has a Path
 	Truth    Truth         // of a Const
 	Children []Node        // two or more for And and Or, one for Not
-	Path     *event.Path   // of a Test
-	Values   []event.Value // of a Test
+	Path     *event.Path   // of a Test, and of an Opaque node that searches a field for a constant
+	Values   []event.Value // wherever there is a Path
 	Source   string        // the text of an Opaque node
 
 	opaque *opaque
