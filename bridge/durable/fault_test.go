@@ -227,17 +227,17 @@ func TestWhenKafkaIsDownLiveTopicsGoOnAndAllResumes(t *testing.T) {
 	if _, err := c.Publish(Context(t), keyed(w.topic, 0, 1)); !errors.Is(err, client.ErrUnavailable) || !strings.Contains(err.Error(), "Kafka") {
 		t.Errorf("publishing: %v", err)
 	}
-	AwaitNotice(t, s, client.Unreachable)
+	_ = AwaitNotice(t, s, client.Unreachable)
 	refused(t, c, client.ErrUnavailable, w.topic, "")
 	late := Dial(t, w.start("started-meanwhile"))
 	wildcard := Subscribe(t, late, ">", "n in [1000, 101]")
-	AwaitNotice(t, wildcard, client.Unreachable)
+	_ = AwaitNotice(t, wildcard, client.Unreachable)
 	Publish(t, c, "live", 1000, 1001)
 	expect(t, wildcard, []int{1000})
 
 	w.kafka.Start()
-	AwaitNotice(t, s, client.CaughtUp)
-	AwaitNotice(t, wildcard, client.Gap)
+	_ = AwaitNotice(t, s, client.CaughtUp)
+	_ = AwaitNotice(t, wildcard, client.Gap)
 	w.publish(c, 100, 200)
 	expect(t, s, []int{100})
 	expect(t, wildcard, []int{101})

@@ -28,7 +28,7 @@ const (
 	atStart = -2
 )
 
-var errStale = errors.New("Kafka's answer is incomplete")
+var errStale = errors.New("the cluster's answer is incomplete")
 
 // look describes the topic, creating it if it is missing and create is set.
 func (t *topic) look(ctx context.Context, create bool) (*layout, error) {

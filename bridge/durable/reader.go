@@ -145,7 +145,7 @@ func (r *reader) take(partition int, records []*kgo.Record, isMain bool) {
 	for reading := true; reading && len(records) > 0; {
 		version := r.version.Load()
 		count := r.match(records)
-		r.decoder.count(&t.counts)
+		r.count(&t.counts)
 		if isMain {
 			r.offerSample(records[0])
 		} else {

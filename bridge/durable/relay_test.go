@@ -33,7 +33,7 @@ func TestARelayFailsOverFailsAndRecovers(t *testing.T) {
 	w.awaitCommitted(2000)
 
 	far.Close()
-	AwaitNotice(t, s, client.Unreachable)
+	_ = AwaitNotice(t, s, client.Unreachable)
 	if _, err := c.Publish(Context(t), keyed(w.topic, 0, 1)); !errors.Is(err, client.ErrUnavailable) || !strings.Contains(err.Error(), "no broker with Kafka") {
 		t.Errorf("with no Kafka in reach: %v", err)
 	}
@@ -42,7 +42,7 @@ func TestARelayFailsOverFailsAndRecovers(t *testing.T) {
 
 	w.kafka.Produce(record(w.topic, 2004), record(w.topic, 2005))
 	w.start("again")
-	AwaitNotice(t, s, client.CaughtUp)
+	_ = AwaitNotice(t, s, client.CaughtUp)
 	expect(t, s, []int{2004})
 	handled.await(t, span(5, 2010, 10))
 }

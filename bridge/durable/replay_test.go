@@ -101,7 +101,7 @@ func TestACursorThatKafkaHasPassedGivesAGapAndThenWhatRemains(t *testing.T) {
 		t.Errorf("got %v", gap)
 	}
 	expect(t, s, span(120, 240, 1))
-	AwaitNotice(t, Subscribe(t, c, w.topic, "", client.Group(w.group)), client.Gap)
+	_ = AwaitNotice(t, Subscribe(t, c, w.topic, "", client.Group(w.group)), client.Gap)
 }
 
 func TestATopicThatIsMadeAgainGivesAGap(t *testing.T) {
@@ -120,7 +120,7 @@ func TestATopicThatIsMadeAgainGivesAGap(t *testing.T) {
 	resumed := Subscribe(t, c, w.topic, "", client.Resume(saved))
 	w.publish(c, 60, 180)
 	for _, s := range []*client.Subscription{open, resumed} {
-		AwaitNotice(t, s, client.Gap)
+		_ = AwaitNotice(t, s, client.Gap)
 		expect(t, s, span(60, 180, 1))
 	}
 }
@@ -135,7 +135,7 @@ func TestTheClientResumesByItself(t *testing.T) {
 	w.publish(publisher, 0, 1000)
 	expect(t, wildcard, []int{0})
 	a.Drain()
-	AwaitNotice(t, wildcard, client.Gap)
+	_ = AwaitNotice(t, wildcard, client.Gap)
 	w.publish(publisher, 1000, 2000)
 	b.Close()
 	w.publish(publisher, 2000, 3000)
