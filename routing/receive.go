@@ -51,9 +51,17 @@ func (n *Node) Receive(link Boot, packet *Packet) error {
 }
 
 func (p *Packet) wellFormed() bool {
-	return p.Lane < laneCount && (p.Batch == nil || p.Lane != ControlLane) && (p.Control == nil || p.Lane == ControlLane) &&
-		!slices.ContainsFunc(p.Acks, func(a Ack) bool { return a.Lane >= laneCount }) &&
-		(p.Batch != nil || !slices.ContainsFunc(p.To, func(s Stamp) bool { return s.Picks != nil }))
+	switch {
+	case p.Lane >= laneCount, slices.ContainsFunc(p.Acks, func(a Ack) bool { return a.Lane >= laneCount }):
+		return false
+	case p.Batch != nil:
+		return !p.Urgent() && p.Control == nil
+	case slices.ContainsFunc(p.To, func(s Stamp) bool { return s.Picks != nil }):
+		return false
+	case p.Control != nil:
+		return p.Urgent() && !slices.ContainsFunc(p.Control.Updates, func(u Update) bool { return u.Op > ClearFilters })
+	}
+	return true
 }
 
 func (n *Node) receiveFrom(p *peer, packet *Packet, stamp Stamp) {

@@ -35,6 +35,9 @@ type Gossip struct {
 	list   *memberlist.Memberlist
 	meta   []byte
 
+	ending sync.Mutex // memberlist panics if it is told to leave once it is shut down
+	closed bool
+
 	mu    sync.Mutex
 	alive map[routing.Boot]found
 	lost  map[string]time.Time // by gossip address
@@ -88,8 +91,13 @@ func (g *Gossip) Members() (members []routing.Member) {
 	return members
 }
 
-// Leave says goodbye.
+// Leave says goodbye, unless it is closed.
 func (g *Gossip) Leave(ctx context.Context) {
+	g.ending.Lock()
+	defer g.ending.Unlock()
+	if g.closed {
+		return
+	}
 	timeout := time.Second
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = max(min(timeout, time.Until(deadline)), time.Millisecond)
@@ -99,7 +107,12 @@ func (g *Gossip) Leave(ctx context.Context) {
 }
 
 // Close stops listening.
-func (g *Gossip) Close() { _ = g.list.Shutdown() }
+func (g *Gossip) Close() {
+	g.ending.Lock()
+	defer g.ending.Unlock()
+	g.closed = true
+	_ = g.list.Shutdown()
+}
 
 // delegate's methods run under memberlist's lock, and must not call it.
 type delegate Gossip

@@ -3,6 +3,7 @@ package link
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/siftbus/siftbus/event"
@@ -31,7 +32,7 @@ func decodePacket(message *peerv1.Packet) (*routing.Packet, error) {
 	var d decoder
 	p := &routing.Packet{
 		States: convert(message.States, d.state), From: routing.Boot(message.From), Hops: int(message.Hops),
-		Lane: decodeLane(message.Lane), Mark: message.Mark, Acks: convert(message.Acks, decodeAck),
+		Lane: narrow[routing.Lane](message.Lane), Mark: message.Mark, Acks: convert(message.Acks, decodeAck),
 		To: convert(message.To, func(s *peerv1.Stamp) routing.Stamp {
 			return routing.Stamp{Boot: routing.Boot(s.Boot), Sequence: s.Sequence, First: s.First, Picks: s.Picks}
 		}),
@@ -45,7 +46,8 @@ func decodePacket(message *peerv1.Packet) (*routing.Packet, error) {
 	return p, d.err
 }
 
-func decodeLane(lane uint32) routing.Lane { return routing.Lane(min(lane, 255)) }
+// narrow keeps a number that is too large from wrapping round to a valid one.
+func narrow[T ~uint8](number uint32) T { return T(min(number, math.MaxUint8)) }
 
 func (d *decoder) batch(b *peerv1.Batch) *routing.Batch {
 	count := 0
@@ -74,7 +76,7 @@ func (d *decoder) state(s *peerv1.State) *routing.State {
 
 func decodeAck(a *peerv1.Ack) routing.Ack {
 	return routing.Ack{
-		Lane: decodeLane(a.Lane), Received: a.Received, Done: a.Done, Resend: a.Resend,
+		Lane: narrow[routing.Lane](a.Lane), Received: a.Received, Done: a.Done, Resend: a.Resend,
 		Skipped: convert(a.Skipped, func(s *peerv1.Skip) routing.Skip { return routing.Skip{Home: s.Home, Through: s.Through} }),
 	}
 }
@@ -83,7 +85,7 @@ func (d *decoder) control(message *peerv1.Control) *routing.Control {
 	c := &routing.Control{
 		Session: message.Session, Echo: message.Echo, AskLeftOut: message.AskLeftOut, AskMark: message.AskMark,
 		Updates: convert(message.Updates, func(u *peerv1.Update) routing.Update {
-			update := routing.Update{Op: routing.Op(u.Op), ID: u.Id}
+			update := routing.Update{Op: narrow[routing.Op](u.Op), ID: u.Id}
 			if update.Op == routing.AddFilter {
 				update.Filter = d.filter(u.Filter)
 			}

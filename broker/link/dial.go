@@ -54,7 +54,7 @@ func (m *Manager) dial(ctx context.Context, member routing.Member) (linked bool,
 	var peer routing.Member
 	stream, err := peerv1.NewPeerServiceClient(conn).Link(ctx)
 	if err == nil {
-		peer, err = m.greet(stream)
+		peer, err = m.greet(ctx, stream)
 	}
 	timeout.Stop()
 	if conn.refused.Load() || err == nil && peer.Boot != member.Boot {
@@ -88,8 +88,27 @@ func isRejection(err error) bool {
 		err != nil && strings.Contains(err.Error(), "tls:")
 }
 
-// greet exchanges the hellos with which a link starts.
-func (m *Manager) greet(stream frames) (routing.Member, error) {
+// greet exchanges the hellos with which a link starts. If it fails, the caller must end the stream.
+func (m *Manager) greet(ctx context.Context, stream frames) (routing.Member, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	// Nothing interrupts a server's Recv but its handler's return, so that cannot wait in it.
+	var peer routing.Member
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		peer, err = m.exchangeHellos(stream)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return peer, err
+	case <-ctx.Done():
+		return routing.Member{}, status.FromContextError(ctx.Err()).Err()
+	}
+}
+
+func (m *Manager) exchangeHellos(stream frames) (routing.Member, error) {
 	// If sending fails, receiving tells why.
 	_ = stream.Send(&peerv1.Frame{Hello: EncodeMember(m.self)})
 	frame, err := stream.Recv()
@@ -134,7 +153,7 @@ func (m *Manager) Find(ctx context.Context, member routing.Member) Presence {
 // checkCrashed finds out whether a link ended because the peer's process did. A dying process
 // closes its listener a moment after its connections, hence the few tries.
 func (m *Manager) checkCrashed(peer routing.Member) {
-	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+	ctx, cancel := context.WithTimeout(m.ctx, 500*time.Millisecond)
 	defer cancel()
 	for ctx.Err() == nil {
 		switch m.Find(ctx, peer) {

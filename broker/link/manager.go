@@ -32,10 +32,13 @@ type Manager struct {
 	self    routing.Member
 	options func() []grpc.DialOption
 	log     *slog.Logger
-	router  Router
-	ended   func(routing.Boot)
 	review  chan struct{}
 	running sync.WaitGroup
+
+	open   chan struct{} // closed once Run has set what follows
+	ctx    context.Context
+	router Router
+	ended  func(routing.Boot)
 
 	// mu is taken inside the router's lock, never around it.
 	mu      sync.Mutex
@@ -43,7 +46,6 @@ type Manager struct {
 	dialing map[routing.Boot]bool
 	wanted  map[routing.Boot]time.Time // when each was last wanted
 	traffic map[string]*traffic        // by the peer's name
-	open    chan struct{}              // closed once Run has started
 }
 
 // NewManager returns a manager with no links. The options carry the broker's credentials.
@@ -58,7 +60,7 @@ func NewManager(self routing.Member, options func() []grpc.DialOption, log *slog
 // Run keeps the links that the router wants until ctx is done. It calls ended for a member that
 // is no longer at its address.
 func (m *Manager) Run(ctx context.Context, router Router, ended func(routing.Boot)) {
-	m.router, m.ended = router, ended
+	m.ctx, m.router, m.ended = ctx, router, ended
 	close(m.open)
 	tick := time.NewTicker(reviewInterval)
 	defer tick.Stop()
@@ -74,12 +76,7 @@ func (m *Manager) Run(ctx context.Context, router Router, ended func(routing.Boo
 }
 
 // Review has the manager look at once at which links are wanted.
-func (m *Manager) Review() {
-	select {
-	case m.review <- struct{}{}:
-	default:
-	}
-}
+func (m *Manager) Review() { signal(m.review) }
 
 func (m *Manager) dialWanted(ctx context.Context) {
 	var wanted []routing.Member
@@ -144,7 +141,7 @@ func (m *Manager) Accept(ctx context.Context, stream grpc.BidiStreamingServer[pe
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	peer, err := m.greet(stream)
+	peer, err := m.greet(ctx, stream)
 	if err != nil {
 		return err
 	}
@@ -172,6 +169,9 @@ func (m *Manager) run(ctx context.Context, stream frames, peer routing.Member, d
 			n.LinkDown(peer.Boot)
 		}
 	})
+	if errors.Is(err, routing.ErrBadPacket) {
+		m.log.Warn("ended a link that carried a malformed packet", "peer", peer.Name, "error", err)
+	}
 	if removed {
 		m.log.Debug("link down", "peer", peer.Name, "cause", err)
 		m.Review()
