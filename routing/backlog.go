@@ -39,7 +39,7 @@ func (n *Node) shed(p *peer, limit int) {
 // shedOverTotal gives each backlog an even share, if together they are over the limit.
 func (n *Node) shedOverTotal() {
 	total, backlogs := 0, 0
-	for _, p := range n.peers {
+	for _, p := range n.watched {
 		if p.absent {
 			total, backlogs = total+p.out[DeliverLane].bytes, backlogs+1
 		}
@@ -47,7 +47,7 @@ func (n *Node) shedOverTotal() {
 	if total <= n.config.TotalQueue {
 		return
 	}
-	for _, p := range n.peers {
+	for _, p := range n.watched {
 		if p.absent {
 			n.shed(p, n.config.TotalQueue/backlogs)
 		}

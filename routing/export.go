@@ -10,8 +10,8 @@ import (
 // other filter of ours covers.
 type export struct {
 	claim    *Claim
-	scanned  uint32 // the frontier's ids below this have been checked against the claim
-	scanning bool
+	scanning *Claim // the claim as it was when the running scan began; nil if there is none
+	scanned  uint32 // the frontier's ids below this have been checked
 
 	widths []width // by the frontier's id
 	exact  int
@@ -36,27 +36,40 @@ const (
 	resyncBacklog = 10_000
 )
 
+// setClaim lets a running scan finish, or a claim that keeps changing would never be confirmed.
 func (x *export) setClaim(claim *Claim) {
-	x.claim, x.scanned, x.scanning = claim, 0, true
+	if x.claim = claim; x.scanning == nil {
+		x.rescan()
+	}
 }
 
-// scan checks the next piece of the frontier against the claim, and confirms it after the last.
+func (x *export) rescan() { x.scanning, x.scanned = x.claim, 0 }
+
+// scan checks the next piece of the frontier against the newest claim. After the last piece it
+// confirms the claim that it began with: the peer relies on that only for the regions that have
+// been in every claim since, and each piece was checked against those.
 func (x *export) scan(n *Node, p *peer) (more bool) {
-	if !x.scanning {
+	if x.scanning == nil {
 		return false
 	}
 	if len(x.claim.Regions) > 0 || x.size() > 0 {
-		piece := uint32(max(scanPiece/max(len(x.claim.Regions)/16, 1), 1))
-		for end := min(x.scanned+piece, n.frontier.Cap()); x.scanned < end; x.scanned++ {
-			x.reconcile(n, p, x.scanned)
+		piece := max(scanPiece/max(len(x.claim.Regions)/16, 1), 1)
+		for ; piece > 0 && x.scanned < n.frontier.Cap(); piece-- {
+			x.scanned++ // first, as reconcile may start the scan afresh
+			x.reconcile(n, p, x.scanned-1)
 		}
 		if x.scanned < n.frontier.Cap() {
 			return true
 		}
 	}
-	if x.scanning = false; len(x.claim.Regions) > 0 {
-		x.push(n, p, Update{Op: ConfirmClaim, ID: x.claim.Number})
+	if len(x.claim.Regions) > 0 {
+		x.push(n, p, Update{Op: ConfirmClaim, ID: x.scanning.Number})
 	}
+	if x.scanning != x.claim {
+		x.rescan()
+		return true
+	}
+	x.scanning = nil
 	return false
 }
 
@@ -105,7 +118,7 @@ func (x *export) remove(n *Node, p *peer, id uint32, f *filter.Filter) {
 		// Sending everything afresh is now less than sending all that has happened.
 		x.clear()
 		x.push(n, p, Update{Op: ClearFilters})
-		x.setClaim(x.claim)
+		x.rescan()
 	}
 }
 
@@ -139,7 +152,7 @@ func (x *export) clear() {
 // restart follows the peer's having dropped our filters and its claim.
 func (x *export) restart(n *Node) {
 	x.clear()
-	x.claim, x.scanning = nil, false
+	x.claim, x.scanning = nil, nil
 	x.acknowledge(n, x.queued)
 }
 

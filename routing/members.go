@@ -16,6 +16,8 @@ type overlay struct {
 	durable []string
 	left    bool
 
+	nextExpiry time.Time // no member is forgotten before this
+
 	stateStale bool // this broker's own State needs a new version
 	pathsStale bool
 	linkLost   bool     // packets may have been lost with a link
@@ -141,8 +143,19 @@ func (n *Node) namesake(m *member) *member {
 
 // expireMembers forgets the members that have been out of reach for too long.
 func (n *Node) expireMembers() {
+	if n.now.Before(n.nextExpiry) {
+		return
+	}
+	n.nextExpiry = n.now.Add(n.config.ForgetAfter)
 	n.sorted = slices.DeleteFunc(n.sorted, func(m *member) bool {
-		if m.reachable || n.now.Sub(m.since) < n.config.ForgetAfter {
+		if m.reachable {
+			return false
+		}
+		expiry := m.since.Add(n.config.ForgetAfter)
+		if expiry.Before(n.nextExpiry) {
+			n.nextExpiry = expiry
+		}
+		if n.now.Before(expiry) {
 			return false
 		}
 		if m.peer != nil {

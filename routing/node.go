@@ -83,8 +83,9 @@ type Node struct {
 	lastHole    time.Time
 
 	overlay
-	peers []*peer // the members that events go to
-	due   []*peer // those with something to flush
+	peers   []*peer // the members that events go to
+	due     []*peer // those with something to flush
+	watched []*peer // those whose timers run, among them all that are absent
 
 	frontier *filter.Frontier
 	planner
@@ -124,9 +125,7 @@ func (n *Node) Tick(now time.Time) {
 	n.noteMatching()
 	n.settleOverlay()
 	n.expireMembers()
-	for _, p := range n.peers {
-		n.watch(p)
-	}
+	n.watchPeers()
 	n.shedOverTotal()
 	n.review()
 }
@@ -148,7 +147,7 @@ func (n *Node) Flush() (more bool) {
 	if n.due == nil {
 		n.due = due[:0]
 	}
-	return len(n.due) > 0
+	return n.table.sweep() || len(n.due) > 0
 }
 
 // noteMatching keeps the time at which an event was last sorted here.

@@ -18,6 +18,7 @@ import (
 // bench is nodes in a chain, with links that take no time.
 type bench struct {
 	nodes   []*routing.Node
+	now     time.Time
 	transit []func()
 }
 
@@ -34,10 +35,10 @@ func (benchHost) Notify(routing.Notice)   {}
 func (benchHost) Reassigned()             {}
 
 func newChain(configs ...routing.Config) *bench {
-	b := &bench{}
+	b := &bench{now: time.Unix(1, 0)}
 	for i := range configs {
 		configs[i].Member = routing.Member{Name: fmt.Sprint("b", i), Boot: routing.Boot(i + 1)}
-		b.nodes = append(b.nodes, routing.NewNode(configs[i], benchHost{b, configs[i].Boot}, time.Unix(1, 0)))
+		b.nodes = append(b.nodes, routing.NewNode(configs[i], benchHost{b, configs[i].Boot}, b.now))
 		if i > 0 {
 			b.nodes[i].LinkUp(configs[i-1].Member)
 			b.nodes[i-1].LinkUp(configs[i].Member)
@@ -48,19 +49,23 @@ func newChain(configs ...routing.Config) *bench {
 }
 
 func (b *bench) settle() {
-	for {
-		for _, n := range b.nodes {
-			n.Tick(time.Unix(1, 0))
-			n.Flush()
-		}
-		transit := b.transit
-		if b.transit = nil; len(transit) == 0 {
-			return
-		}
-		for _, arrive := range transit {
-			arrive()
-		}
+	for busy := true; busy; {
+		busy = b.step()
 	}
+}
+
+// step flushes each node once, and moves their packets one hop.
+func (b *bench) step() (busy bool) {
+	for _, n := range b.nodes {
+		n.Tick(b.now)
+		busy = n.Flush() || busy
+	}
+	transit := b.transit
+	b.transit = nil
+	for _, arrive := range transit {
+		arrive()
+	}
+	return busy || len(transit) > 0
 }
 
 func TestTraceNamesTheHomesAndTheirPaths(t *testing.T) {

@@ -26,11 +26,13 @@ type peer struct {
 	owed      uint64 // the last batch that was acknowledged without it, until it has that
 
 	due     bool
+	watched bool
 	dropped bool
 }
 
 // schedule has the next Flush attend to p.
 func (n *Node) schedule(p *peer) {
+	n.startWatching(p)
 	if !p.due {
 		p.due = true
 		n.due = append(n.due, p)
@@ -48,6 +50,7 @@ func (n *Node) updatePeers() {
 			n.dropPeer(p)
 		case p.hasPath != m.reachable:
 			p.hasPath, n.assignmentStale = m.reachable, true
+			n.startWatching(p)
 			if p.hasPath {
 				n.hear(p)
 				n.probe(p)
@@ -129,28 +132,6 @@ func (n *Node) hear(p *peer) {
 	if p.absent && p.reachable {
 		p.absent, n.assignmentStale = false, true
 		n.schedule(p)
-	}
-}
-
-// watch runs a peer's timers.
-func (n *Node) watch(p *peer) {
-	waiting := false
-	for lane := range laneCount {
-		out := &p.out[lane]
-		if len(out.items) > 0 || p.absent && lane == ControlLane || p.owed > 0 && lane == DeliverLane {
-			waiting = true
-			if n.now.Sub(out.asked) >= probeInterval {
-				out.probeDue = true
-				n.schedule(p)
-			}
-		}
-	}
-	if !waiting {
-		p.heard = n.now
-	}
-	noPath := !p.reachable && n.now.Sub(p.since) >= grace && n.now.Sub(n.stalled) >= grace
-	if !p.absent && (noPath || n.now.Sub(p.heard) >= Patience) {
-		n.giveUp(p)
 	}
 }
 

@@ -29,10 +29,9 @@ type MemberReport struct {
 // Report describes the node.
 func (n *Node) Report() Report {
 	report := Report{
-		RemoteFilters: n.table.filters.Len(),
-		Shed:          n.eventsShed,
-		CopiesSent:    n.table.copiesSent.Load(),
-		CopiesSpared:  n.table.copiesSpared.Load(),
+		Shed:         n.eventsShed,
+		CopiesSent:   n.table.copiesSent.Load(),
+		CopiesSpared: n.table.copiesSpared.Load(),
 	}
 	for _, h := range n.held {
 		report.Claims = append(report.Claims, h.String())
@@ -56,6 +55,7 @@ func (n *Node) Report() Report {
 		if p := m.peer; p != nil {
 			member.Reachable = m.reachable && !p.absent
 			member.FiltersHeld, member.FiltersSent = len(p.home.handles), p.export.size()
+			report.RemoteFilters += member.FiltersHeld
 			report.QueuedBytes += p.out[ForwardLane].bytes + p.out[DeliverLane].bytes
 		}
 		report.Members = append(report.Members, member)

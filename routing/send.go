@@ -61,6 +61,7 @@ func (n *Node) queue(t *Ticket, parcel parcel, to destination) (Stamp, bool) {
 		return Stamp{}, false
 	}
 	t.waiting++
+	n.startWatching(p)
 	out.push(item{batch: parcel.batch, picks: to.picks, size: len(parcel.batch.Events), ticket: t}, n.now)
 	if p.absent {
 		n.skip(p, len(out.items)-1)

@@ -63,7 +63,7 @@ func (n *Node) receiveControl(p *peer, c *Control) {
 		p.export.setClaim(c.Claim)
 	}
 	if c.Updates != nil {
-		n.table.apply(p.home, c.Updates)
+		n.table.apply(p, c.Updates)
 		n.meterUpdates(p, c.Updates)
 		n.checkClaimed()
 	}
@@ -82,7 +82,7 @@ func (n *Node) receiveControl(p *peer, c *Control) {
 func (n *Node) startSession(p *peer, theirs uint64) {
 	if p.theirs != 0 {
 		// It had forgotten us, so its newer subscriptions are not among the filters that we hold.
-		n.table.apply(p.home, []Update{{Op: ClearFilters}})
+		n.table.apply(p, []Update{{Op: ClearFilters}})
 		p.dischargeAll()
 		n.noteMatching()
 		p.leftOut = n.lastMatched

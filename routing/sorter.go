@@ -129,7 +129,9 @@ func (s *Sorter) Sort(r *event.Reader) (order uint64, here bool) {
 	if claimed != unclaimed {
 		s.homes = s.table.filters.AppendMatches(s.homes[:0], r)
 		for _, h := range s.homes {
-			picked += pile.pick(h)
+			if h.place != nowhere {
+				picked += pile.pick(h)
+			}
 		}
 	}
 	for _, h := range s.table.homes {

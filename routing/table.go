@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ type table struct {
 	mu         sync.RWMutex
 	assignment *assignment
 	homes      []*home
+	retired    []*home // whose filters are still to be taken out of the index
 	filters    *filter.Index[*home]
 	regions    *filter.Index[*heldRegion]
 	adverts    *filter.Index[*advert]
@@ -30,10 +30,15 @@ type table struct {
 
 type home struct {
 	peer      *peer
-	place     int    // in table.homes
+	place     int    // in table.homes, or nowhere once it is retired
 	confirmed uint64 // the number of the last claim that it has sent all its filters for
 	handles   map[uint64]filter.Handle
 }
+
+const (
+	nowhere    = -1
+	sweepPiece = 1024
+)
 
 func (t *table) init() {
 	t.assignment = entryOnly
@@ -53,18 +58,18 @@ func (t *table) addHome(p *peer) *home {
 func (t *table) dropHome(h *home) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.clear(h)
 	t.homes = slices.Delete(t.homes, h.place, h.place+1)
+	t.retire(h)
 	for place, h := range t.homes {
 		h.place = place
 	}
 }
 
-func (t *table) apply(h *home, updates []Update) {
+func (t *table) apply(p *peer, updates []Update) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, update := range updates {
-		switch update.Op {
+		switch h := p.home; update.Op {
 		case AddFilter:
 			t.remove(h, update.ID)
 			if h.handles == nil {
@@ -76,7 +81,9 @@ func (t *table) apply(h *home, updates []Update) {
 		case ConfirmClaim:
 			h.confirmed = update.ID
 		case ClearFilters:
-			t.clear(h)
+			p.home = &home{peer: p, place: h.place}
+			t.homes[h.place] = p.home
+			t.retire(h)
 		}
 	}
 }
@@ -88,11 +95,29 @@ func (t *table) remove(h *home, id uint64) {
 	}
 }
 
-func (t *table) clear(h *home) {
-	for _, id := range slices.Sorted(maps.Keys(h.handles)) {
-		t.filters.Remove(h.handles[id])
+// retire has sorters ignore a home's filters, which can be too many to remove at once.
+func (t *table) retire(h *home) {
+	if h.place = nowhere; len(h.handles) > 0 {
+		t.retired = append(t.retired, h)
 	}
-	h.handles, h.confirmed = nil, 0
+}
+
+// sweep removes a piece of the retired filters. As they are ignored, their order has no effect.
+func (t *table) sweep() (more bool) {
+	if len(t.retired) == 0 {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h, removed := t.retired[0], 0
+	for id := range h.handles {
+		if removed++; removed > sweepPiece {
+			return true
+		}
+		t.remove(h, id)
+	}
+	h.handles, t.retired = nil, slices.Delete(t.retired, 0, 1)
+	return len(t.retired) > 0
 }
 
 func (t *table) nextGeneration() {

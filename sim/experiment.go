@@ -3,17 +3,12 @@ package sim
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/siftbus/siftbus/routing"
 	"github.com/siftbus/siftbus/sim/network"
 	"github.com/siftbus/siftbus/sim/oracle"
 )
-
-// Runs go on side by side while the squares of their brokers, which their memory follows, add up
-// to no more than this.
-const parallelPairs = 500_000
 
 // Experiment is a scenario that has been checked, with its files read.
 type Experiment struct {
@@ -81,25 +76,14 @@ func (e *Experiment) compare(ctx context.Context, t *trial, ran func()) (Compari
 		Events: len(t.plan.Events), Publishers: len(t.plan.Publishers), Results: make([]Result, len(e.policies)),
 	}
 	matches := sync.OnceValue(func() oracle.Matches { return oracle.Scan(t.plan) })
-	waiting, done := make(chan int, len(e.policies)), make(chan error, len(e.policies))
-	for i := range e.policies {
-		waiting <- i
-	}
-	close(waiting)
-	for range max(min(runtime.GOMAXPROCS(0), parallelPairs/(brokers*brokers)), 1) {
-		go func() {
-			for i := range waiting {
-				if ctx.Err() != nil {
-					return
-				}
-				record, err := network.Run(t.plan.WithPolicy(e.policies[i]))
-				if err == nil {
-					c.Results[i] = resultOf(e.scenario.Strategies[i], t.graph, record, oracle.Count(t.plan, matches(), record))
-				}
-				done <- err
-			}
-		}()
-	}
+	done := make(chan error, len(e.policies))
+	go sideBySide(ctx, len(e.policies), func(i int) int64 { return t.memory(e.scenario.Strategies[i]) }, func(i int) {
+		record, err := network.Run(t.plan.WithPolicy(e.policies[i]))
+		if err == nil {
+			c.Results[i] = resultOf(e.scenario.Strategies[i], t.graph, record, oracle.Count(t.plan, matches(), record))
+		}
+		done <- err
+	})
 	for range e.policies {
 		select {
 		case <-ctx.Done():

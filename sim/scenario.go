@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 	"github.com/siftbus/siftbus/routing"
 	"github.com/siftbus/siftbus/sim/topology"
@@ -47,10 +46,12 @@ type Network struct {
 }
 
 // Slicing has rendezvous deal events to matchers by a field, in place of their topic.
+// It is a [routing.Slicing].
 type Slicing struct {
 	SliceBy string    `yaml:"slice_by"`
-	Slices  int       `yaml:"slices"` // to hash its values into; or
-	Cuts    []float64 `yaml:"cuts"`   // the numbers at which a new slice starts
+	Slices  int       `yaml:"slices"`
+	Range   []float64 `yaml:"range"`
+	Cuts    []float64 `yaml:"cuts"`
 }
 
 const (
@@ -160,14 +161,9 @@ func (n Network) graph() (*topology.Graph, error) {
 
 // policies returns one for each of the strategies.
 func (s Scenario) policies() (policies []routing.Policy, err error) {
-	cells := routing.Cells{Hashed: s.Rendezvous.Slices, Cuts: s.Rendezvous.Cuts}
-	if s.Rendezvous.SliceBy != "" {
-		if cells.Field, err = filter.ParseField(s.Rendezvous.SliceBy); err != nil {
-			return nil, wrong("rendezvous.slice_by", err)
-		}
-	}
-	if err := cells.Check(); err != nil {
-		return nil, wrong("rendezvous", fmt.Errorf("%w: give slice_by, and either slices or cuts", err))
+	cells, err := routing.Slicing(s.Rendezvous).Cells()
+	if err != nil {
+		return nil, wrong("rendezvous", err)
 	}
 	if len(s.Strategies) == 0 {
 		return nil, wrong("strategies", errors.New("name at least one"))

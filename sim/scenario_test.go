@@ -33,7 +33,7 @@ func TestWhatIsWrongIsNamedWithItsPlace(t *testing.T) {
 		"workload:\n  events: -1":                               "s.yaml:2: workload.events: -1 is not between",
 		"workload:\n  churn: 90000\n  duration: 1h":             "s.yaml:2: workload: with churn there are",
 		"workload: {topics: 1, selectivity: 1, events: 40000}":  "s.yaml:1: workload: it makes about 40 million deliveries",
-		"rendezvous:\n  slice_by: value":                        "s.yaml:2: rendezvous: a field is sliced either",
+		"rendezvous:\n  slice_by: value\n  range: [2, 1]":       "s.yaml:2: rendezvous: range must be",
 		"faults:\n- {do: heal, brokers: [b1]}\n- {do: explode}": `s.yaml:3: faults[1].do: "explode" is not a fault`,
 		"faults:\n- do: crash\n  brokers: [b99]":                `s.yaml:3: faults[0].brokers: there is no broker "b99"`,
 		"faults:\n- {do: crash}":                                "s.yaml:2: faults[0]: name its brokers",

@@ -72,7 +72,8 @@ func (w *world) runUntil(limit time.Duration) {
 }
 
 // form starts the brokers, and runs until they have nothing more to say. Meanwhile all lines are
-// alike and have no limit, so news arrives in rounds and a large overlay computes few paths.
+// alike and take next to no time, so news arrives in rounds, a large overlay computes few paths,
+// and a long one is not probed while it waits.
 func (w *world) form() {
 	for i, b := range w.plan.Brokers {
 		b.Explicit = len(b.Neighbors) > 0
