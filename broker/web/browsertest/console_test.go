@@ -110,3 +110,12 @@ func TestAnEventSourceResumesWithNothingLost(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestGroupsAreListed(t *testing.T) {
+	data := t.TempDir()
+	b := brokertest.New(t).Start("a", func(c *config.Config) {
+		c.Durable, c.Kafka.Brokers, c.Data = []string{"orders"}, []string{config.EmbeddedKafka}, data
+	})
+	brokertest.Subscribe(t, brokertest.Dial(t, b), "orders", "", client.Group("packers"))
+	open(t, b).await("#groups td:nth-child(-n+4)", "packers", "orders", "stable", "1")
+}
