@@ -81,6 +81,7 @@ func TestAnswersOnAnOddEvent(t *testing.T) {
 
 // Each of these would cost the product of two sizes if it were run as it is written.
 func TestOrdinaryFiltersStayWithinTheBudgetOnALargeEvent(t *testing.T) {
+	skipIfShort(t)
 	const n = 2000
 	list := func(format, separator string, count int) string {
 		i := -1

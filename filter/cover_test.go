@@ -18,7 +18,7 @@ type sample struct {
 }
 
 func eachSample(t *testing.T, filters int, check func(d dice, s sample)) {
-	for seed := range uint64(*seeds) {
+	for seed := range seedCount() {
 		d := newDice(seed)
 		s := sample{readers: d.readers(t, 300)}
 		for range filters {

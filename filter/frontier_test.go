@@ -116,6 +116,7 @@ func TestFrontierShowsTheLowestThreshold(t *testing.T) {
 }
 
 func TestFrontierFindsCoveringsAmongMany(t *testing.T) {
+	skipIfShort(t)
 	const n = 700
 	for _, w := range workloads {
 		d, f := newDice(1), newFollower(t)

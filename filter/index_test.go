@@ -81,13 +81,14 @@ func (m *model) exercise(t *testing.T, d dice, n, events int, filter func(i int)
 }
 
 func TestIndexEqualsScanOnRandomFilters(t *testing.T) {
-	for seed := range uint64(*seeds) {
+	for seed := range seedCount() {
 		d := newDice(seed)
 		new(model).exercise(t, d, 1500, 100, func(int) known { return d.filter(t, int(seed%3)) }, d.event)
 	}
 }
 
 func TestIndexEqualsScanOnWorkloads(t *testing.T) {
+	skipIfShort(t)
 	for _, w := range workloads {
 		t.Run(w.name, func(t *testing.T) {
 			d, n := newDice(1), 800
@@ -120,6 +121,7 @@ func depth(n *node) (deepest int) {
 }
 
 func TestSortedArrivalsKeepTheTreeShallow(t *testing.T) {
+	skipIfShort(t)
 	for _, format := range []string{"x == %d", "x > -%d", `x == "user-%09d"`, "x == %[1]d && y == %[1]d"} {
 		var ix Index[int]
 		for i := range 6000 {
@@ -244,6 +246,7 @@ func heapBytes() int {
 }
 
 func TestMemoryIsSmallAndGivenBack(t *testing.T) {
+	skipIfShort(t)
 	const n = 10000
 	before := heapBytes()
 	ix, handles := fill(t, boxes, newDice(6), n)

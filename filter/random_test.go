@@ -13,6 +13,20 @@ import (
 
 var seeds = flag.Int("seeds", 3, "how many seeds each property test tries")
 
+func seedCount() uint64 {
+	if testing.Short() {
+		return 1
+	}
+	return uint64(*seeds)
+}
+
+// skipIfShort is for slow tests in which only one goroutine runs, so that there is no race to find.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+}
+
 // dice makes filters and events out of one small stock of values, so that they often meet.
 type dice struct{ *rand.Rand }
 

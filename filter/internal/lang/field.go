@@ -134,6 +134,18 @@ func (s *scope) member(from, key value) value {
 // slice compiles x[from:to], of an array or of the bytes of a string.
 func (c *compiler) slice(n *ast.SliceNode) *term {
 	whole, from, to := c.term(n.Node), literal(integer(0)), literal(integer(math.MaxInt))
+	// expr cuts in place. So an array of the event is copied for it once, even in a loop, and
+	// after that only the cuts are paid for.
+	uncut := c.hoist(func(s *scope) value {
+		v := whole.eval(s)
+		if v.Kind() != event.Array {
+			return v
+		}
+		if array, ok := s.box(v); ok {
+			return wrap(array)
+		}
+		return unknown
+	})
 	if n.From != nil {
 		from = c.term(n.From)
 	}
@@ -142,17 +154,13 @@ func (c *compiler) slice(n *ast.SliceNode) *term {
 	}
 	optional := n.Optional
 	return &term{notBoolean: true, run: c.hoist(func(s *scope) value {
-		v, start, end := whole.eval(s), from.eval(s), to.eval(s)
+		v, start, end := uncut(s), from.eval(s), to.eval(s)
 		if optional && v.isNil() {
 			return v
 		}
-		x, ok := any(v.Text()), true // a string is cut in place, so only the cut is paid for
-		if v.Kind() != event.String {
-			x, ok = s.box(v)
+		if v.isUnknown() || v.isObject() || !start.IsNumber() || !end.IsNumber() {
+			return unknown
 		}
-		if ok && start.IsNumber() && end.IsNumber() {
-			return s.try(func() (any, error) { return runtime.Slice(x, start.index(), end.index()), nil })
-		}
-		return unknown
+		return s.try(func() (any, error) { return runtime.Slice(s.native(v), start.index(), end.index()), nil })
 	})}
 }

@@ -55,7 +55,14 @@ func numbered(format, separator string, count int) string {
 	return strings.Join(parts, separator)
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the inputs are huge, and only one goroutine runs")
+	}
+}
+
 func TestLargeFiltersWork(t *testing.T) {
+	skipIfShort(t)
 	r := read(t, `{"id":"u9999","n":9999,"ok":true}`)
 	for _, filter := range []string{
 		"id in [" + numbered(`"u%d"`, ",", 10_000) + "]",
@@ -78,6 +85,7 @@ func TestLargeFiltersWork(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	skipIfShort(t)
 	for filter, want := range map[string]string{
 		strings.Repeat(" ", MaxLength) + "a":                                   "1 MiB",
 		nested("(", "a", ")", MaxNesting+1):                                    "64 levels",
@@ -103,6 +111,7 @@ func TestLimits(t *testing.T) {
 
 // Unbounded, each of the unknown ones would take minutes or all the memory there is.
 func TestCostIsBounded(t *testing.T) {
+	skipIfShort(t)
 	const n = 10_000
 	r := read(t, fmt.Sprintf(`{"s":%q,"a":[%s],"b":[%s],"words":[%s],"rows":[%s]}`, strings.Repeat("a", 10*n),
 		numbered("%d", ",", n), numbered("-1%d", ",", n), numbered(`"w%d"`, ",", n), numbered(`[%d]`, ",", n)))
@@ -114,6 +123,7 @@ func TestCostIsBounded(t *testing.T) {
 		`len(reduce(a, [#acc, #acc])) > 0`:                       Unknown,
 		`any(words, lower(s + #) == "")`:                         Unknown,
 		`len(uniq(concat(rows, rows))) == 10000`:                 True,
+		`all(a, max(a[#index:#index+3]) <= # + 2)`:               True,
 		`all(rows, # in rows)`:                                   True,
 		`any(words, s contains #)`:                               False,
 		`all(a, s contains s[#:#+2])`:                            True,
