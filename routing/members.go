@@ -11,8 +11,9 @@ import (
 type overlay struct {
 	self    *member
 	members map[Boot]*member
-	sorted  []*member // by name
-	links   []*member // the neighbors whose link is up
+	sorted  []*member     // by name
+	links   []*member     // the neighbors whose link is up
+	vias    map[Boot]Boot // each member's via, packed small because every packet looks it up
 	durable []string
 	left    bool
 
@@ -52,7 +53,7 @@ func byName(a, b *member) int {
 func (m *member) hasLeft() bool { return m.state != nil && m.state.Left }
 
 func (n *Node) initOverlay() {
-	n.members = map[Boot]*member{}
+	n.members, n.vias = map[Boot]*member{}, map[Boot]Boot{}
 	n.self = n.member(n.config.Member)
 	n.self.reachable, n.self.state = true, &State{}
 	n.stateStale = true

@@ -23,12 +23,23 @@ type route struct {
 func (n *Node) findPaths() {
 	n.shortestPaths(n.self)
 	for _, m := range n.sorted {
-		m.via = m.firstHop
+		n.setVia(m, m.firstHop)
 		if reachable := m.distance != noRoute; reachable != m.reachable {
 			m.reachable, m.since, n.wanted = reachable, n.now, nil
 			// Neighbors that came while it was out of reach have not heard of it.
 			m.toFlood = m.toFlood || reachable
 		}
+	}
+}
+
+func (n *Node) setVia(m, via *member) {
+	if m.via == via {
+		return
+	}
+	if m.via = via; via == nil {
+		delete(n.vias, m.Boot)
+	} else {
+		n.vias[m.Boot] = via.Boot
 	}
 }
 

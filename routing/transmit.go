@@ -60,29 +60,29 @@ func (n *Node) probe(p *peer) {
 // path are left out: their sender will try again.
 func (n *Node) forward(packet *Packet) {
 	if len(packet.To) == 1 && packet.To[0].Picks == nil {
-		if m := n.members[packet.To[0].Boot]; m != nil && m.via != nil {
-			n.host.Transmit(m.via.Boot, packet)
+		if via, found := n.vias[packet.To[0].Boot]; found {
+			n.host.Transmit(via, packet)
 		}
 		return
 	}
-	var hops []*member
+	var hops []Boot
 	var parts []*Packet
 	for _, stamp := range packet.To {
-		m := n.members[stamp.Boot]
-		if m == nil || m.via == nil {
+		via, found := n.vias[stamp.Boot]
+		if !found {
 			continue
 		}
-		i := slices.Index(hops, m.via)
+		i := slices.Index(hops, via)
 		if i < 0 {
 			part := *packet
 			part.To = nil
-			i, hops, parts = len(hops), append(hops, m.via), append(parts, &part)
+			i, hops, parts = len(hops), append(hops, via), append(parts, &part)
 		}
 		parts[i].To = append(parts[i].To, stamp)
 	}
 	for i, part := range parts {
 		part.trim()
-		n.host.Transmit(hops[i].Boot, part)
+		n.host.Transmit(hops[i], part)
 	}
 }
 
