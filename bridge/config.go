@@ -95,8 +95,8 @@ func (c *Config) Check() error {
 		}
 		return errors.New(message)
 	}
-	check(unless(namePattern.MatchString(c.Name), nameRule), "name")
-	check(unless(namePattern.MatchString(c.Cluster), nameRule), "cluster")
+	check(unless(isName(c.Name), nameRule), "name")
+	check(unless(isName(c.Cluster), nameRule), "cluster")
 	_, _, err := net.SplitHostPort(c.HTTP)
 	check(unless(c.HTTP == "" || err == nil, "write HOST:PORT, such as 127.0.0.1:7403"), "http")
 	check(unless(c.Kafka.Partitions >= 1 && c.Kafka.Partitions <= 10_000, "it must be from 1 to 10000"), "kafka.partitions")
@@ -128,12 +128,14 @@ func (c *Config) Check() error {
 const nameRule = "use up to 64 letters, digits and . _ : -"
 
 var (
-	namePattern       = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
-	kafkaTopicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+	namePattern       = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]*$`)
+	kafkaTopicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 )
 
+func isName(name string) bool { return len(name) <= 64 && namePattern.MatchString(name) }
+
 func checkKafkaTopic(topic string) error {
-	if !kafkaTopicPattern.MatchString(topic) || topic == "." || topic == ".." {
+	if len(topic) > event.MaxTopicLength || !kafkaTopicPattern.MatchString(topic) || topic == "." || topic == ".." {
 		return fmt.Errorf("%q is not a Kafka topic: use up to 249 letters, digits and . _ -", topic)
 	}
 	return nil

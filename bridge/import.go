@@ -130,7 +130,7 @@ func (m *importer) publish(ctx context.Context, b *batch, records []*kgo.Record,
 		kafka.ReadRecord(&e, r, reader)
 		e.Topic = m.rule.to()
 		switch {
-		case m.filter.Eval(reader) != filter.True:
+		case !m.filter.Matches(reader):
 			m.filtered.Inc()
 		case !m.hop.take(&e):
 			m.noteLoop(m.hop.to)
@@ -160,7 +160,7 @@ func (m *importer) answer(b *batch, r *kgo.Record, receipt client.Receipt, err e
 	case err == nil:
 		err = fmt.Errorf("%s did not get it", strings.Join(receipt.Skipped, ", "))
 		fallthrough
-	case errors.Is(err, client.ErrUnavailable), overRate(err):
+	case errors.Is(err, client.ErrUnavailable), errors.Is(err, client.ErrRate):
 		m.retried.Inc()
 		m.noteTrouble("publishing a record again", err)
 		b.again, b.due = append(b.again, r), time.Now().Add(retryPause)
@@ -169,11 +169,6 @@ func (m *importer) answer(b *batch, r *kgo.Record, receipt client.Receipt, err e
 	default: // it is not this record's fault, so every other would be left out too
 		b.err = err
 	}
-}
-
-// overRate tells the one limit that passes with time from those on an event itself.
-func overRate(err error) bool {
-	return errors.Is(err, client.ErrLimit) && strings.Contains(err.Error(), "events a second")
 }
 
 // settle takes the batches in order, so that only a finished prefix of a partition is ever marked.

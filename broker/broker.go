@@ -12,12 +12,12 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -97,7 +97,7 @@ func (b *Broker) start(ctx context.Context) error {
 	}, hub.Limits{
 		EventBytes: int(c.Limits.EventSize), EventDepth: c.Limits.EventDepth, Subscriptions: c.Limits.Subscriptions,
 		SubscriberQueue: int(c.Limits.Queue), TotalQueue: int(c.Limits.TotalQueue / 4 * 3),
-	}, b.links)
+	}, b.links, b.log)
 	b.running.Go(func() { b.hub.Run(b.ctx) })
 	b.metrics = b.newMetrics()
 	if err := b.openStore(); err != nil {
@@ -128,7 +128,8 @@ func (b *Broker) join(ctx context.Context) (err error) {
 		return err
 	}
 	if err := b.gossip.Join(); err != nil {
-		b.log.Warn("no broker to join has answered; going on alone, and trying again", "error", err)
+		b.log.Warn("joined no broker; going on alone, and trying again", "error", strings.Join(strings.Fields(err.Error()), " "),
+			"check", "--join takes a running broker's gossip address, and both need the same cluster and cluster_secret")
 	}
 	b.running.Go(func() { b.gossip.Rejoin(b.ctx) })
 	members := b.gossip.Members()
@@ -164,26 +165,6 @@ func (b *Broker) HTTPAddress() string {
 		return ""
 	}
 	return b.httpListener.Addr().String()
-}
-
-// Reload takes the strategies, tokens and certificates from new settings while events flow.
-// If anything is wrong, all the old settings stay.
-func (b *Broker) Reload(settings config.Config) error {
-	if err := settings.Check(); err != nil {
-		return err
-	}
-	policy, err := settings.Policy()
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(checkReload(&b.config, &settings), b.checkDurability(&settings)); err != nil {
-		return err
-	}
-	if err := b.reloadSecurity(&settings); err != nil {
-		return err
-	}
-	b.hub.Do(func(n *routing.Node) { n.SetPolicy(policy) })
-	return nil
 }
 
 // Drain shuts the broker down without losing events: it takes no new clients, moves those that it

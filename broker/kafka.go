@@ -3,10 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
-	"errors"
-	"reflect"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -75,13 +72,6 @@ func (b *Broker) closeStore() {
 	}
 }
 
-func (b *Broker) checkDurability(next *config.Config) error {
-	if !reflect.DeepEqual(b.config.Durability, next.Durability) {
-		return errors.New("changing durable, kafka or data needs a restart")
-	}
-	return nil
-}
-
 func (s *clientService) ListGroups(ctx context.Context, request *pb.ListGroupsRequest) (*pb.ListGroupsResponse, error) {
 	if err := auth.GrantOf(ctx).CheckInspect(); err != nil {
 		return nil, err
@@ -100,33 +90,4 @@ func (b *Broker) groups(ctx context.Context, name string) ([]*pb.Group, error) {
 		return nil, status.Errorf(codes.Unavailable, "Kafka is unavailable: %v", err)
 	}
 	return groups, nil
-}
-
-// kafkaCollector's one label is a durable topic or its dead letters, which only settings can name.
-type kafkaCollector struct{ store *durable.Store }
-
-func (kafkaCollector) Describe(chan<- *prometheus.Desc) {}
-
-func (c kafkaCollector) Collect(out chan<- prometheus.Metric) {
-	var labels prometheus.Labels
-	emit := func(kind prometheus.ValueType) func(name, help string, value float64) {
-		return func(name, help string, value float64) {
-			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("siftbus_kafka_"+name, help, nil, labels), kind, value)
-		}
-	}
-	counter, gauge := emit(prometheus.CounterValue), emit(prometheus.GaugeValue)
-	gauge("up", "Whether Kafka answers.", oneIf(c.store.Reachable()))
-	for _, s := range c.store.Stats() {
-		labels = prometheus.Labels{"topic": s.Topic}
-		counter("stored_events_total", "Events that Kafka has taken.", float64(s.Stored))
-		counter("failed_events_total", "Events that Kafka refused, or did not take in time.", float64(s.Failed))
-		counter("fetched_records_total", "Records read from Kafka.", float64(s.FetchedRecords))
-		counter("fetched_bytes_total", "Bytes in the keys and values of those records.", float64(s.FetchedBytes))
-		counter("raw_records_total", "Records read that were not JSON objects, and passed as raw.", float64(s.Raw))
-		counter("dead_letters_total", "Events that a group has given up on.", float64(s.DeadLetters))
-		gauge("lag_records", "Records that the main reader has yet to read.", float64(s.Lag))
-		gauge("subscriptions_behind", "Subscriptions that are behind the main reader.", float64(s.Behind))
-		gauge("catch_up_readers", "Readers that serve those.", float64(s.CatchUpReaders))
-		gauge("group_members", "Members of groups at this broker.", float64(s.Members))
-	}
 }

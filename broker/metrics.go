@@ -3,6 +3,8 @@ package broker
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/siftbus/siftbus/bridge/durable"
 )
 
 // newMetrics returns the registry that /metrics serves.
@@ -20,16 +22,7 @@ type collector struct{ *Broker }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	emit := func(kind prometheus.ValueType) func(name, help string, value float64, label ...string) {
-		return func(name, help string, value float64, label ...string) {
-			labels := prometheus.Labels{}
-			if len(label) == 2 {
-				labels[label[0]] = label[1]
-			}
-			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("siftbus_"+name, help, nil, labels), kind, value)
-		}
-	}
-	counter, gauge := emit(prometheus.CounterValue), emit(prometheus.GaugeValue)
+	counter, gauge := emitters(out, "siftbus_")
 	s := c.hub.Stats()
 
 	counter("events_published_total", "Events taken from clients.", float64(s.Published))
@@ -69,6 +62,44 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		counter("link_received_events_total", "Events received on the link.", float64(l.EventsReceived), "peer", l.Peer)
 		counter("link_received_bytes_total", "Bytes received on the link.", float64(l.BytesReceived), "peer", l.Peer)
 	}
+}
+
+// kafkaCollector's one label is a durable topic or its dead letters, which only settings can name.
+type kafkaCollector struct{ store *durable.Store }
+
+func (kafkaCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c kafkaCollector) Collect(out chan<- prometheus.Metric) {
+	counter, gauge := emitters(out, "siftbus_kafka_")
+	gauge("up", "Whether Kafka answers.", oneIf(c.store.Reachable()))
+	for _, s := range c.store.Stats() {
+		counter("stored_events_total", "Events that Kafka has taken.", float64(s.Stored), "topic", s.Topic)
+		counter("failed_events_total", "Events that Kafka refused, or did not take in time.", float64(s.Failed), "topic", s.Topic)
+		counter("fetched_records_total", "Records read from Kafka.", float64(s.FetchedRecords), "topic", s.Topic)
+		counter("fetched_bytes_total", "Bytes in the keys and values of those records.", float64(s.FetchedBytes), "topic", s.Topic)
+		counter("raw_records_total", "Records read that were not JSON objects, and passed as raw.", float64(s.Raw), "topic", s.Topic)
+		counter("dead_letters_total", "Events that a group has given up on.", float64(s.DeadLetters), "topic", s.Topic)
+		gauge("lag_records", "Records that the main reader has yet to read.", float64(s.Lag), "topic", s.Topic)
+		gauge("subscriptions_behind", "Subscriptions that are behind the main reader.", float64(s.Behind), "topic", s.Topic)
+		gauge("catch_up_readers", "Readers that serve those.", float64(s.CatchUpReaders), "topic", s.Topic)
+		gauge("group_members", "Members of groups at this broker.", float64(s.Members), "topic", s.Topic)
+	}
+}
+
+// An emitter sends one value, with no label or with one label's name and value.
+type emitter func(name, help string, value float64, label ...string)
+
+func emitters(out chan<- prometheus.Metric, prefix string) (counter, gauge emitter) {
+	of := func(kind prometheus.ValueType) emitter {
+		return func(name, help string, value float64, label ...string) {
+			labels := prometheus.Labels{}
+			if len(label) == 2 {
+				labels[label[0]] = label[1]
+			}
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), kind, value)
+		}
+	}
+	return of(prometheus.CounterValue), of(prometheus.GaugeValue)
 }
 
 func oneIf(holds bool) float64 {

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -86,19 +85,6 @@ func loadTLS(files config.TLS) (*tls.Config, error) {
 		return nil, fmt.Errorf("tls.ca: %w", err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: roots}, nil
-}
-
-// checkReload refuses what a running broker cannot change safely.
-func checkReload(old, next *config.Config) error {
-	switch {
-	case (old.TLS.Cert == "") != (next.TLS.Cert == ""):
-		return errors.New("turning TLS on or off needs a restart")
-	case old.ClusterSecret != next.ClusterSecret:
-		return errors.New("changing cluster_secret needs a restart")
-	case old.AuthenticatesClients() != next.AuthenticatesClients():
-		return errors.New("turning client credentials on or off needs a restart")
-	}
-	return nil
 }
 
 // serverTLS presents whichever certificate is in force. It is nil without TLS.

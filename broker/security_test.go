@@ -162,7 +162,7 @@ func TestGrantLimitsTopicsEventsAndRates(t *testing.T) {
 		{publish("feed.x", "rival"), client.ErrDenied},
 		{c.Advertise(ctx, ">", ""), client.ErrDenied},
 		{publish("feed.x", "acme"), nil},
-		{publish("feed.x", "acme"), client.ErrLimit},
+		{publish("feed.x", "acme"), client.ErrRate},
 		{subscribe(c, ">"), client.ErrDenied},
 		{subscribe(c, "*.x"), client.ErrDenied},
 		{subscribe(c, "feed.*"), nil},

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -31,6 +32,9 @@ func (s *clientService) Trace(ctx context.Context, request *pb.TraceRequest) (*p
 		return nil, err
 	}
 
+	if slices.Contains(s.hub.Durable(), r.Event().Topic) {
+		return &pb.TraceResponse{Durable: true}, nil
+	}
 	var matcher routing.Stop
 	s.hub.Do(func(n *routing.Node) { matcher = n.TraceMatcher(r) })
 	response := &pb.TraceResponse{Strategy: s.strategyFor(r.Event().Topic), MatcherPath: matcher.Path}

@@ -15,6 +15,7 @@ var (
 	ErrBadTopic    = errors.New("bad topic")
 	ErrBadFilter   = errors.New("bad filter")
 	ErrLimit       = errors.New("over a limit")
+	ErrRate        = errors.New("over the rate that the credentials allow")
 	ErrDenied      = errors.New("permission denied")
 	ErrBadRequest  = errors.New("bad request")
 	ErrUnavailable = errors.New("unavailable")
@@ -43,6 +44,7 @@ var errorKinds = map[pb.ErrorCode]error{
 	pb.ErrorCode_ERROR_CODE_BAD_TOPIC:   ErrBadTopic,
 	pb.ErrorCode_ERROR_CODE_BAD_FILTER:  ErrBadFilter,
 	pb.ErrorCode_ERROR_CODE_LIMIT:       ErrLimit,
+	pb.ErrorCode_ERROR_CODE_RATE:        ErrRate,
 	pb.ErrorCode_ERROR_CODE_DENIED:      ErrDenied,
 	pb.ErrorCode_ERROR_CODE_UNAVAILABLE: ErrUnavailable,
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/siftbus/siftbus/event"
-	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/proto/cursor"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
@@ -74,7 +73,7 @@ func (m *member) take(d *decoder, fetched kgo.FetchPartition) {
 	var matches []*task
 	source := cursor.Source(m.topic.name, m.topicID, fetched.Partition)
 	for _, record := range fetched.Records {
-		if d.read(record) && m.Compiled.Eval(&d.reader) == filter.True {
+		if d.read(record) && m.Compiled.Matches(&d.reader) {
 			matches = append(matches, &task{offset: record.Offset, key: string(record.Key), event: d.appendEvent(nil, source, record)})
 		}
 	}

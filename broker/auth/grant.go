@@ -60,7 +60,7 @@ func covers(allowed []string, pattern string) bool {
 
 // CheckEvent reports why the grant does not allow publishing the event that r has read.
 func (g *Grant) CheckEvent(r *event.Reader) error {
-	if g.Filter != nil && g.Filter.Eval(r) != filter.True {
+	if g.Filter != nil && !g.Filter.Matches(r) {
 		return fmt.Errorf("%w: %q may publish only events that match %s", ErrDenied, g.Name, g.Filter.Text())
 	}
 	return nil

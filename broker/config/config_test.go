@@ -32,7 +32,7 @@ func TestWrongSettingIsReportedWithItsLine(t *testing.T) {
 		"name: a\nname: b\n":                          "b.yaml:2: ",
 		"name: a\n---\nzone: b\n":                     "b.yaml:3: a second document",
 		"# about\r\n\r\nstrategy: floding\r\n":        `b.yaml:3: strategy: unknown strategy "floding"`,
-		"join: 127.0.0.1:7401\n":                      "b.yaml:1: ",
+		"join: 127.0.0.1:7401\n":                      "b.yaml:1: expected a list",
 		"join:\n  - 127.0.0.1:1\n  - host\n":          "b.yaml:3: join[1]: ",
 		"limits:\n  queue: lots\n":                    `b.yaml:2: "lots" is not a size`,
 		"limits:\n  connections: many\n":              "b.yaml:2: expected a whole number",

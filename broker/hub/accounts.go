@@ -86,7 +86,7 @@ func (as *accounts) removeSubscription(a *account) {
 
 func (a *account) spend(grant *auth.Grant) error {
 	if grant.MaxRate > 0 && !a.rate.Allow() {
-		return fmt.Errorf("%w of %g events a second for %q", errLimit, grant.MaxRate, grant.Name)
+		return fmt.Errorf("%w of %g events a second for %q", errRate, grant.MaxRate, grant.Name)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 var (
 	errLimit      = errors.New("over the limit")
+	errRate       = errors.New("over the limit")
 	errBadRequest = errors.New("bad request")
 )
 
@@ -29,6 +30,8 @@ func describe(err error) *pb.Error {
 		code = pb.ErrorCode_ERROR_CODE_BAD_FILTER
 	case errors.Is(err, errLimit), errors.Is(err, event.ErrDepth):
 		code = pb.ErrorCode_ERROR_CODE_LIMIT
+	case errors.Is(err, errRate):
+		code = pb.ErrorCode_ERROR_CODE_RATE
 	case errors.Is(err, auth.ErrDenied):
 		code = pb.ErrorCode_ERROR_CODE_DENIED
 	case errors.Is(err, errBadRequest):

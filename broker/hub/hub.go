@@ -8,6 +8,7 @@ package hub
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,6 +37,8 @@ type Hub struct {
 	links  Transmitter
 	store  Store
 	queues *queue.Pool
+	log    *slog.Logger
+	toLog  chan routing.Notice // so that a stuck log never holds the lock
 	counts counters
 
 	forgetAfter time.Duration
@@ -62,8 +65,10 @@ type counters struct {
 }
 
 // New returns a hub, which does nothing on its own until Run is called.
-func New(config routing.Config, limits Limits, links Transmitter) *Hub {
+func New(config routing.Config, limits Limits, links Transmitter, log *slog.Logger) *Hub {
 	h := &Hub{
+		log:         log,
+		toLog:       make(chan routing.Notice, 1024),
 		limits:      limits,
 		links:       links,
 		queues:      queue.NewPool(limits.SubscriberQueue, limits.TotalQueue, routing.Patience),
@@ -83,6 +88,7 @@ func New(config routing.Config, limits Limits, links Transmitter) *Hub {
 // Run keeps the node's time until ctx is done.
 func (h *Hub) Run(ctx context.Context) {
 	tick, renew, age := time.Tick(routing.TickInterval), time.Tick(time.Second), time.Tick(h.forgetAfter)
+	go h.logNotices(ctx)
 	for {
 		select {
 		case <-tick:
@@ -95,6 +101,21 @@ func (h *Hub) Run(ctx context.Context) {
 			h.repeats.Age()
 		case <-ctx.Done():
 			h.Do(func(*routing.Node) { h.stopped = true })
+			return
+		}
+	}
+}
+
+func (h *Hub) logNotices(ctx context.Context) {
+	for {
+		select {
+		case notice := <-h.toLog:
+			level := slog.LevelWarn
+			if notice.Kind == routing.CaughtUp {
+				level = slog.LevelInfo
+			}
+			h.log.Log(ctx, level, notice.Message, "peer", notice.Broker)
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -144,6 +165,12 @@ func (h *host) Transmit(link routing.Boot, p *routing.Packet) { h.links.Transmit
 func (h *host) Accept(in *routing.Inbound) { (*Hub)(h).accept(in) }
 
 func (h *host) Notify(notice routing.Notice) {
+	if notice.ConcernsAll() { // the others are about a span of time, which may concern nobody
+		select {
+		case h.toLog <- notice:
+		default:
+		}
+	}
 	for s := range h.subscribers {
 		s.notify(notice)
 	}

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"log/slog"
 
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/routing"
@@ -81,7 +80,7 @@ func (p *pass) takeFromPeer(events event.Pack) (rest event.Pack) {
 		}
 		switch {
 		case err != nil:
-			slog.Error("a broker passed on an event that it should have refused", "error", err)
+			p.hub.log.Error("a broker passed on an event that it should have refused", "error", err)
 		case p.sorting:
 			p.sort()
 		default:

@@ -89,6 +89,7 @@ func readSamples(sampled event.Pack, grant *auth.Grant) map[string][]*event.Read
 }
 
 func trySamples(f *filter.Filter, byTopic map[string][]*event.Reader, info *pb.SubscriptionInfo) {
+	f, _ = f.On(f.Topic()) // a copy, as Eval makes a filter larger
 	missing := f.Fields()
 	for topic, readers := range byTopic {
 		if !event.PatternCovers(f.Topic(), topic) {

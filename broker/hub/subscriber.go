@@ -10,6 +10,7 @@ import (
 	"github.com/siftbus/siftbus/bridge/durable/feed"
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/queue"
+	"github.com/siftbus/siftbus/filter"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/routing"
 )
@@ -26,6 +27,7 @@ type Subscriber struct {
 
 	// Under the hub's lock.
 	subscriptions map[uint64]*subscription // the newest under each id
+	retired       []filter.Handle
 }
 
 // NewSubscriber starts a stream, which must be closed.
@@ -78,12 +80,15 @@ func (s *Subscriber) subscribe(wanted []*pb.Subscription) {
 		return
 	}
 	s.takeIn(live, s.hub.Durable(), "")
+	for _, sub := range live {
+		sub.handle = s.hub.local.index.Add(sub.filter, sub)
+	}
 	var refused []uint64
-	s.hub.Do(func(n *routing.Node) {
+	s.change(func(n *routing.Node) {
 		for _, sub := range live {
 			if err := s.add(n, sub); err != nil {
 				s.refuse(sub.id, err)
-				refused = append(refused, sub.id)
+				refused, s.retired = append(refused, sub.id), append(s.retired, sub.handle)
 			}
 		}
 	})
@@ -130,7 +135,6 @@ func (s *Subscriber) add(n *routing.Node, sub *subscription) error {
 		s.retire(n, superseded)
 	}
 	s.subscriptions[sub.id] = sub
-	sub.handle = h.local.index.Add(sub.filter, sub)
 	sub.interest = n.Subscribe(sub.filter, sub.confirm)
 	return nil
 }
@@ -157,19 +161,32 @@ func (sub *subscription) confirm(c routing.Confirmation) {
 	old.active.Store(false)
 	s.queue.Notify(notice, func() { sub.active.Store(true) })
 	s.hub.local.swapping.Unlock()
-	go s.hub.Do(func(n *routing.Node) { s.retire(n, old) })
+	go s.change(func(n *routing.Node) { s.retire(n, old) })
+}
+
+// change runs f under the hub's lock, and then takes what it has retired out of the index. That
+// can take milliseconds for a long list, which publishers should not wait for.
+func (s *Subscriber) change(f func(*routing.Node)) {
+	var retired []filter.Handle
+	s.hub.Do(func(n *routing.Node) {
+		f(n)
+		retired, s.retired = s.retired, nil
+	})
+	for _, handle := range retired {
+		s.hub.local.index.Remove(handle)
+	}
 }
 
 func (s *Subscriber) retire(n *routing.Node, sub *subscription) {
 	sub.ended = true
 	sub.active.Store(false)
-	s.hub.local.index.Remove(sub.handle)
+	s.retired = append(s.retired, sub.handle)
 	n.Unsubscribe(sub.interest)
 }
 
 func (s *Subscriber) unsubscribe(ids []uint64) {
 	for ids := range slices.Chunk(ids, piece) {
-		s.hub.Do(func(n *routing.Node) {
+		s.change(func(n *routing.Node) {
 			for _, id := range ids {
 				sub := s.subscriptions[id]
 				if sub == nil {

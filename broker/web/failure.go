@@ -36,7 +36,7 @@ var (
 func refusal(code pb.ErrorCode, message string) *failure {
 	f := &failure{status: http.StatusBadRequest, Message: message, Code: strings.ToLower(strings.TrimPrefix(code.String(), "ERROR_CODE_"))}
 	switch code {
-	case pb.ErrorCode_ERROR_CODE_LIMIT:
+	case pb.ErrorCode_ERROR_CODE_LIMIT, pb.ErrorCode_ERROR_CODE_RATE:
 		f.status = http.StatusTooManyRequests
 	case pb.ErrorCode_ERROR_CODE_DENIED:
 		f.status = http.StatusForbidden

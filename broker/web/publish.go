@@ -42,7 +42,6 @@ type receipt struct {
 // upload is one POST. It sends whatever it has whenever it would wait for more of the body.
 type upload struct {
 	publisher *hub.Publisher
-	grant     *auth.Grant
 	request   *pb.PublishRequest
 	events    event.Pack
 	lines     []int // on which each of events began
@@ -92,7 +91,7 @@ func (s *server) publish(w http.ResponseWriter, r *http.Request) error {
 	_, _ = control.SetReadDeadline(time.Time{}), control.SetWriteDeadline(time.Time{})
 	defer interrupt(ctx, func() { _ = control.SetReadDeadline(time.Now()) })()
 
-	u := &upload{publisher: s.Hub.NewPublisher(grant), grant: grant, request: request, receipt: receipt{Skipped: []string{}}}
+	u := &upload{publisher: s.Hub.NewPublisher(grant), request: request, receipt: receipt{Skipped: []string{}}}
 	defer u.publisher.Close()
 	u.run(ctx, r.Body, wrapper, input.Options{
 		Raw: raw, MaxEventBytes: int(s.Config.Limits.EventSize), Reader: &event.Reader{MaxDepth: s.Config.Limits.EventDepth},
@@ -172,8 +171,8 @@ func (u *upload) settle(ctx context.Context) {
 	for _, refused := range answer.Refused[:min(len(answer.Refused), listedRefusals-len(r.Refusals))] {
 		line := oldest.lines[refused.Index]
 		f := refusal(refused.Error.Code, fmt.Sprintf("line %d: %s", line, refused.Error.Message))
-		if f.Line = line; refused.Error.Code == pb.ErrorCode_ERROR_CODE_LIMIT && u.grant.MaxRate == 0 {
-			f.status = http.StatusRequestEntityTooLarge // with no rate, the only limits are on size
+		if f.Line = line; refused.Error.Code == pb.ErrorCode_ERROR_CODE_LIMIT {
+			f.status = http.StatusRequestEntityTooLarge // the limits on an event are on its size
 		}
 		r.Refusals = append(r.Refusals, f)
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
+
+	"github.com/siftbus/siftbus/broker"
 )
 
 func init() { register(configCommand) }
@@ -24,6 +26,9 @@ func configCommand() *cobra.Command {
 				s.path = args[0]
 			}
 			settings, err := s.load()
+			if err == nil {
+				err = broker.CheckFiles(settings)
+			}
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -37,6 +38,8 @@ func (c *connection) addresses() []string {
 	return strings.Fields(strings.ReplaceAll(c.servers, ",", " "))
 }
 
+const dialTimeout = 5 * time.Second // for each address
+
 // dial connects to the first broker that answers. The client tells of lost connections on
 // standard error.
 func (c *connection) dial(ctx context.Context, more ...client.Option) (*client.Client, error) {
@@ -51,9 +54,15 @@ func (c *connection) dial(ctx context.Context, more ...client.Option) (*client.C
 			say("connected to %s", address)
 		}
 	}))
+	limit := dialTimeout * time.Duration(len(c.addresses()))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no broker at %s has answered in %v", c.servers, limit))
+	defer cancel()
 	connected, err := client.Dial(ctx, c.servers, append(options, more...)...)
 	if errors.Is(err, client.ErrUnavailable) {
-		err = fmt.Errorf("%w\nStart a broker with 'siftbus serve', or check --server, --tls and --ca", err)
+		err = fmt.Errorf("%w\nStart a broker with 'siftbus serve', or check --server (its --listen address), --tls and --ca", err)
+	}
+	if _, statErr := os.Stat(c.token); errors.Is(err, client.ErrDenied) && statErr == nil {
+		err = fmt.Errorf("%w\nTo read the token from a file, put @ before its name", err)
 	}
 	return connected, err
 }

@@ -1,91 +1,27 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/spf13/pflag"
 
-	"github.com/siftbus/siftbus/event"
-	"github.com/siftbus/siftbus/filter"
+	"github.com/siftbus/siftbus/internal/envelope"
 )
 
-// envelope puts a topic, a key and headers around the bodies that a command reads.
-type envelope struct {
+// wrapper is the flags that put a key and headers around the bodies that a command reads.
+type wrapper struct {
+	*envelope.Envelope
 	keyField string
 	headers  []string
-
-	event  event.Event
-	key    *event.Path
-	quoted event.Event // the body with its numbers as strings
-	reader event.Reader
 }
 
-func (v *envelope) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&v.keyField, "key", "", "take each event's key from this `FIELD`, such as id or device.id")
-	flags.StringArrayVar(&v.headers, "header", nil, "add a header, as `K=V`; may be repeated")
+func (w *wrapper) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&w.keyField, "key", "", "take each event's key from this `FIELD`, such as id or device.id")
+	flags.StringArrayVar(&w.headers, "header", nil, "add a header, as `K=V`; may be repeated")
 }
 
 // prepare checks the topic and the flags.
-func (v *envelope) prepare(topic string) error {
-	v.event.Topic = topic
-	for _, header := range v.headers {
-		name, value, found := strings.Cut(header, "=")
-		if !found || name == "" {
-			return usagef("--header %q: write NAME=VALUE", header)
-		}
-		v.event.Headers = append(v.event.Headers, event.Header{Name: name, Value: []byte(value)})
+func (w *wrapper) prepare(topic string) (err error) {
+	if w.Envelope, err = envelope.New(topic, w.keyField, w.headers); err != nil {
+		return usage(err)
 	}
-	if v.keyField != "" {
-		var err error
-		if v.key, err = filter.ParseField(v.keyField); err != nil {
-			v.key = event.BodyPath(v.keyField) // a name that a filter would have to quote, such as user-id
-		}
-	}
-	return event.CheckTopic(topic)
-}
-
-// wrap returns the event for the body that r has read. It is valid until the next call.
-func (v *envelope) wrap(r *event.Reader) (*event.Event, error) {
-	e := &v.event
-	e.Body, e.Raw = r.Event().Body, r.Event().Raw
-	if v.key == nil {
-		return e, nil
-	}
-	key := r.Get(v.key)
-	if key.IsNumber() {
-		// A reader gives a number's value, and a key is its text: 1.50 is not 1.5.
-		v.quoted.Body, v.reader.MaxDepth = appendNumbersQuoted(v.quoted.Body[:0], e.Body), r.MaxDepth
-		if err := v.reader.Read(&v.quoted); err != nil {
-			return nil, err
-		}
-		key = v.reader.Get(v.key)
-	}
-	switch key.Kind() {
-	case event.String:
-		e.Key = append(e.Key[:0], key.Text()...)
-	case event.Nil:
-		e.Key = nil
-	default:
-		return nil, fmt.Errorf("the key %s must be a string or a number, but is %.40s", v.keyField, key)
-	}
-	return e, nil
-}
-
-// appendNumbersQuoted appends valid JSON with quotes around each of its numbers.
-func appendNumbersQuoted(dst, body []byte) []byte {
-	inString, inNumber, escaped := false, false, false
-	for _, c := range body {
-		if inString {
-			inString, escaped = escaped || c != '"', !escaped && c == '\\'
-		} else {
-			number := c == '-' || '0' <= c && c <= '9' || inNumber && (c == '.' || c == '+' || c == 'e' || c == 'E')
-			if number != inNumber {
-				dst = append(dst, '"')
-			}
-			inString, inNumber = c == '"', number
-		}
-		dst = append(dst, c)
-	}
-	return dst
+	return nil
 }

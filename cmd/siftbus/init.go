@@ -3,6 +3,7 @@ package main
 import (
 	"net"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,9 @@ secrets and the config files that are there are kept.`,
 		Args:    arguments(-1, "DIR", "HOST"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			dir, hosts := args[0], args[1:]
+			if net.ParseIP(dir) != nil {
+				return usagef("%s looks like a host: name a folder first, as in 'siftbus init cluster %s'", dir, strings.Join(args, " "))
+			}
 			for _, host := range hosts {
 				if err := setup.CheckHost(host); err != nil {
 					return usage(err)

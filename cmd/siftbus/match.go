@@ -14,6 +14,7 @@ import (
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/internal/input"
+	"github.com/siftbus/siftbus/internal/output"
 )
 
 func init() { register(matchCommand) }
@@ -65,7 +66,7 @@ func (m *match) one(argument string, paths []string) error {
 		switch f.Eval(r) {
 		case filter.True:
 			if matches++; !m.count {
-				_ = writeBody(m.out, r.Event())
+				_ = writeEvent(m.out, output.AppendBody, r.Event())
 			}
 		case filter.Unknown:
 			unknown++

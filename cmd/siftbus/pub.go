@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
 	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/internal/input"
@@ -20,10 +22,11 @@ var acks = map[string]client.Ack{"none": client.AckNone, "routed": client.AckRou
 type pub struct {
 	connection connection
 	source     source
-	envelope   envelope
+	envelope   wrapper
 	ack        string
 	advertise  string
 	timeout    time.Duration
+	rate       float64
 
 	answers answers
 }
@@ -48,6 +51,7 @@ Each event is sent when it arrives. The exit status is 0 once all are acknowledg
 	addChoice(cmd, &p.ack, "ack", "what to wait for (default: routed, or durable on a durable topic)", "none", "routed", "durable")
 	flags.StringVar(&p.advertise, "advertise", "", "announce that the events match this `FILTER`, so that fewer filters travel")
 	flags.BoolVar(&p.source.Raw, "raw", false, "take each line as bytes, not as JSON")
+	flags.Float64Var(&p.rate, "rate", 0, "send at most `N` events a second; 0 for no limit")
 	flags.DurationVar(&p.timeout, "timeout", 30*time.Second, "give up if events wait this long and none is answered; 0 for never")
 	p.source.addFlags(flags)
 	p.connection.addFlags(flags)
@@ -95,7 +99,9 @@ func (p *pub) run(ctx context.Context, topic string, paths []string) error {
 		return fmt.Errorf("%w: %s acknowledged, and %d more may not have been delivered",
 			cmp.Or(context.Cause(stalled), err), counted(p.answers.answered.Load(), "event"), p.answers.waiting())
 	}
-	if err := p.answers.refusal(); err != nil {
+	if err := p.answers.refusal(); errors.Is(err, client.ErrRate) {
+		return fmt.Errorf("%w\nPace the events with --rate", err)
+	} else if err != nil {
 		return err
 	}
 	if readErr != nil && p.answers.sent.Load() > 0 || isBadEvent(readErr) {
@@ -115,17 +121,21 @@ func (p *pub) announce(ctx context.Context, c *client.Client, topic, filter stri
 
 func (p *pub) send(ctx context.Context, c *client.Client, paths []string) error {
 	ack, keyless := acks[p.ack], false
+	pace := rate.NewLimiter(rate.Limit(p.rate), 1+int(min(p.rate/100, 1e6))) // timers are coarse, so a few may go together
 	return p.source.each(paths, func(scanner *input.Scanner, name string) error {
 		line := scanner.Line()
-		e, err := p.envelope.wrap(scanner.Reader())
+		e, err := p.envelope.Wrap(scanner.Reader())
 		if err != nil {
 			return &input.Error{Name: name, Line: line, Cause: err}
 		}
-		if p.envelope.key != nil && e.Key == nil && !keyless {
+		if p.envelope.keyField != "" && e.Key == nil && !keyless {
 			keyless = true
 			say("warning: %s:%d: the event has no %s; it and others like it are sent with no key", name, line, p.envelope.keyField)
 		}
-		if err := ctx.Err(); err != nil {
+		if p.rate > 0 {
+			err = pace.Wait(ctx)
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		p.answers.sent.Add(1)

@@ -81,5 +81,5 @@ func (s *serve) reload(b *broker.Broker, log *slog.Logger) {
 		log.Error("reload refused; the old settings stay", "error", err)
 		return
 	}
-	log.Info("reloaded", "file", s.settings.path, "strategy", settings.Strategy)
+	log.Info("reloaded", "strategy", settings.Strategy)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/output"
 )
 
 func init() { register(subCommand) }
@@ -49,7 +50,7 @@ line for each notice. If events were lost, that line says "gap" and the exit sta
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Uint64Var(&s.count, "count", 0, "end after `N` events")
+	flags.Uint64Var(&s.count, "count", 0, "end after `N` events; 0 for never")
 	flags.DurationVar(&s.idle, "idle", 0, "end after this long without an event")
 	addChoice(cmd, &s.format, "format", "print the body alone, or with its id, topic, key, time and headers", "body", "event")
 	flags.BoolVar(&s.latest, "latest", false, "when behind, keep only the newest event of each topic and key")
@@ -127,7 +128,7 @@ func (s *sub) wait(ctx context.Context, quietSince time.Time) (context.Context, 
 }
 
 func (s *sub) print(ctx context.Context, subscription *client.Subscription, out *bufio.Writer) error {
-	write := eventWriter(out, s.format)
+	format := output.Formats[s.format]
 	var quietSince time.Time // zero while events are coming
 	for printed := uint64(0); (s.count == 0 || printed < s.count) && ctx.Err() == nil; {
 		waiting, cancel := ctx, context.CancelFunc(func() {})
@@ -143,7 +144,7 @@ func (s *sub) print(ctx context.Context, subscription *client.Subscription, out 
 		e, err := subscription.Next(waiting)
 		cancel()
 		if err == nil {
-			if err := write(e); err != nil {
+			if err := writeEvent(out, format, &e); err != nil {
 				return err
 			}
 			if err := s.bookmark.printed(e, out); err != nil {

@@ -32,6 +32,8 @@ func tokenCommand() *cobra.Command {
 				return fmt.Errorf("%s has no jwt.secret to sign with", path)
 			case lifetime <= 0 || args[0] == "":
 				return usagef("a token needs a NAME, and --expires must be more than 0")
+			case len(claims.Publish)+len(claims.Subscribe) == 0 && !claims.Inspect:
+				return usagef("the token would allow nothing: give --publish, --subscribe or --inspect")
 			}
 			keys := settings.JWT.Signer()
 			token, err := keys.Sign(args[0], claims, time.Now().Add(lifetime))

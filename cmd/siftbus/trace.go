@@ -19,7 +19,7 @@ func init() { register(traceCommand) }
 type trace struct {
 	connection connection
 	source     source
-	envelope   envelope
+	envelope   wrapper
 	asJSON     bool
 }
 
@@ -71,7 +71,7 @@ func (t *trace) readEvent(argument string) (e *event.Event, err error) {
 		if e != nil {
 			return fmt.Errorf("%s:%d: trace takes one event, and this is a second", name, scanner.Line())
 		}
-		if e, err = t.envelope.wrap(scanner.Reader()); err == nil {
+		if e, err = t.envelope.Wrap(scanner.Reader()); err == nil {
 			e.Body = bytes.Clone(e.Body)
 		}
 		return err
@@ -84,6 +84,10 @@ func (t *trace) readEvent(argument string) (e *event.Event, err error) {
 
 func printTrace(way *pb.TraceResponse) error {
 	out := newOutput()
+	if way.Durable {
+		fmt.Fprintln(out, "The topic is durable: the event would go to Kafka, where its subscribers read it.")
+		return out.Flush()
+	}
 	printTable(out, [][]string{{"Strategy", way.Strategy}, {"To the matcher", strings.Join(way.MatcherPath, " -> ")}})
 	fmt.Fprintln(out)
 	if len(way.Homes) == 0 {

@@ -14,8 +14,6 @@ type Envelope struct {
 	event    event.Event
 	keyField string
 	key      *event.Path
-	quoted   event.Event // the body with its numbers as strings
-	reader   event.Reader
 }
 
 // New returns an Envelope that takes each key from a field, unless that is empty.
@@ -46,15 +44,9 @@ func (v *Envelope) Wrap(r *event.Reader) (*event.Event, error) {
 		return e, nil
 	}
 	key := r.Get(v.key)
-	if key.IsNumber() {
-		// A reader gives a number's value, and a key is its text: 1.50 is not 1.5.
-		v.quoted.Body, v.reader.MaxDepth = appendNumbersQuoted(v.quoted.Body[:0], e.Body), r.MaxDepth
-		if err := v.reader.Read(&v.quoted); err != nil {
-			return nil, err
-		}
-		key = v.reader.Get(v.key)
-	}
 	switch key.Kind() {
+	case event.Int, event.Float:
+		e.Key = append(e.Key[:0], r.NumberText(v.key)...) // 1.50 is not 1.5
 	case event.String:
 		e.Key = append(e.Key[:0], key.Text()...)
 	case event.Nil:
@@ -63,22 +55,4 @@ func (v *Envelope) Wrap(r *event.Reader) (*event.Event, error) {
 		return nil, fmt.Errorf("the key %s must be a string or a number, but is %.40s", v.keyField, key)
 	}
 	return e, nil
-}
-
-// appendNumbersQuoted appends valid JSON with quotes around each of its numbers.
-func appendNumbersQuoted(dst, body []byte) []byte {
-	inString, inNumber, escaped := false, false, false
-	for _, c := range body {
-		if inString {
-			inString, escaped = escaped || c != '"', !escaped && c == '\\'
-		} else {
-			number := c == '-' || '0' <= c && c <= '9' || inNumber && (c == '.' || c == '+' || c == 'e' || c == 'E')
-			if number != inNumber {
-				dst = append(dst, '"')
-			}
-			inString, inNumber = c == '"', number
-		}
-		dst = append(dst, c)
-	}
-	return dst
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,7 +27,10 @@ const (
 	TokenFile     = "admin.token"
 )
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$`)
+// hostsFile lists every host so far, so that one that is added later joins them.
+const hostsFile = "hosts.txt"
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$`)
 
 // CheckHost reports why a certificate cannot be made for host.
 func CheckHost(host string) error {
@@ -50,6 +54,14 @@ func Write(dir string, hosts []string) error {
 	authority := pki.Pair{Cert: w.keep(AuthorityFile, fresh.Cert), Key: w.keep("ca-key.pem", fresh.Key)}
 	clusterSecret, jwtSecret, token := w.secret("cluster.secret"), w.secret("jwt.secret"), auth.Hash(w.secret(TokenFile))
 
+	known := strings.Fields(string(w.keep(hostsFile, nil)))
+	for _, host := range hosts {
+		if !slices.Contains(known, host) {
+			known = append(known, host)
+		}
+	}
+	w.write(hostsFile, []byte(strings.Join(known, "\n")+"\n"))
+
 	for _, host := range hosts {
 		if w.err != nil {
 			break
@@ -59,7 +71,7 @@ func Write(dir string, hosts []string) error {
 			return fmt.Errorf("the authority in %s: %w", dir, err)
 		}
 		var seeds []string
-		for _, other := range hosts {
+		for _, other := range known {
 			if other != host {
 				seeds = append(seeds, strconv.Quote(net.JoinHostPort(other, "7401")))
 			}

@@ -17,8 +17,8 @@ import (
 func TestHostAddedLaterJoinsTheSameCluster(t *testing.T) {
 	dir := t.TempDir()
 	hosts := []string{"192.0.2.1", "b.example", "2001:db8::3"}
-	for _, count := range []int{2, 3} {
-		if err := setup.Write(dir, hosts[:count]); err != nil {
+	for _, some := range [][]string{hosts[:2], hosts[2:]} {
+		if err := setup.Write(dir, some); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -32,6 +32,9 @@ func TestHostAddedLaterJoinsTheSameCluster(t *testing.T) {
 		c, err := config.Load(filepath.Join(dir, setup.Folder(host), "siftbus.yaml"), func(*config.Config) {})
 		if err != nil {
 			t.Fatal(err)
+		}
+		if len(c.Join) == 0 {
+			t.Errorf("%s joins nobody", host)
 		}
 		secrets[string(c.ClusterSecret)] = true
 		if tokens, _ := c.Credentials(); c.Insecure || tokens[0].Hash != auth.Hash(string(bytes.TrimSpace(token))) {

@@ -81,6 +81,12 @@ func (f *File) syntaxError(err error) error {
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return fmt.Errorf("%s:%d: expected %s", f.name, wrong.Token.Position.Line, describe(wrong.DstType))
 	}
+	if wrong, ok := errors.AsType[*yaml.OverflowError](err); ok {
+		return fmt.Errorf("%s:%d: %s is out of range", f.name, wrong.Token.Position.Line, wrong.SrcNum)
+	}
+	if wrong, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok && wrong.Expected == ast.SequenceType {
+		return fmt.Errorf("%s:%d: expected %s", f.name, wrong.Token.Position.Line, describe(reflect.TypeFor[[]any]()))
+	}
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
 		return fmt.Errorf("%s:%d: %s", f.name, located.GetToken().Position.Line, located.GetMessage())
 	}

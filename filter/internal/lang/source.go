@@ -15,6 +15,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/parser/lexer"
+	precedence "github.com/expr-lang/expr/parser/operator"
 )
 
 // source is a filter's text. Few filters need their tokens, so those are found on demand.
@@ -138,6 +139,14 @@ func (e *extent) Visit(n *ast.Node) {
 
 // textOf returns n as it was written. Printing the tree would not always give the same meaning.
 func (s *source) textOf(n ast.Node) string {
+	// In a < b ?? c < d, expr takes b ?? c as an operand that it would refuse in the second half alone.
+	if n, ok := n.(*ast.BinaryNode); ok && precedence.IsComparison(n.Operator) && isCoalesce(n.Left) {
+		right := s.textOf(n.Right)
+		if strings.ContainsAny(right, " ?|&=<>") {
+			right = "(" + right + ")"
+		}
+		return "(" + s.textOf(n.Left) + ") " + n.Operator + " " + right
+	}
 	e := extent{first: math.MaxInt}
 	ast.Walk(&n, &e)
 	first, last := s.tokenAt(e.first), s.tokenAt(e.last)
@@ -157,4 +166,9 @@ func (s *source) textOf(n ast.Node) string {
 		lowest += bracket(s.tokens[first])
 	}
 	return string(s.runes[s.tokens[first].From:s.tokens[last].To])
+}
+
+func isCoalesce(n ast.Node) bool {
+	binary, ok := n.(*ast.BinaryNode)
+	return ok && binary.Operator == "??"
 }

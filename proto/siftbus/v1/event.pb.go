@@ -30,7 +30,7 @@ const (
 	ErrorCode_ERROR_CODE_BAD_EVENT  ErrorCode = 1
 	ErrorCode_ERROR_CODE_BAD_TOPIC  ErrorCode = 2
 	ErrorCode_ERROR_CODE_BAD_FILTER ErrorCode = 3
-	// A size, depth, count or rate is over the limit that the message names.
+	// A size, depth or count is over the limit that the message names.
 	ErrorCode_ERROR_CODE_LIMIT ErrorCode = 4
 	// The client's credentials do not allow it.
 	ErrorCode_ERROR_CODE_DENIED ErrorCode = 5
@@ -38,6 +38,8 @@ const (
 	ErrorCode_ERROR_CODE_BAD_REQUEST ErrorCode = 6
 	// Something that it needs is down. Trying again later may work.
 	ErrorCode_ERROR_CODE_UNAVAILABLE ErrorCode = 7
+	// The client has published faster than its credentials allow. Trying again later will work.
+	ErrorCode_ERROR_CODE_RATE ErrorCode = 8
 )
 
 // Enum value maps for ErrorCode.
@@ -51,6 +53,7 @@ var (
 		5: "ERROR_CODE_DENIED",
 		6: "ERROR_CODE_BAD_REQUEST",
 		7: "ERROR_CODE_UNAVAILABLE",
+		8: "ERROR_CODE_RATE",
 	}
 	ErrorCode_value = map[string]int32{
 		"ERROR_CODE_UNSPECIFIED": 0,
@@ -61,6 +64,7 @@ var (
 		"ERROR_CODE_DENIED":      5,
 		"ERROR_CODE_BAD_REQUEST": 6,
 		"ERROR_CODE_UNAVAILABLE": 7,
+		"ERROR_CODE_RATE":        8,
 	}
 )
 
@@ -401,7 +405,7 @@ const file_siftbus_v1_event_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"L\n" +
 	"\x05Error\x12)\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x15.siftbus.v1.ErrorCodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xdb\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xf0\x01\n" +
 	"\tErrorCode\x12\x1a\n" +
 	"\x16ERROR_CODE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14ERROR_CODE_BAD_EVENT\x10\x01\x12\x18\n" +
@@ -410,7 +414,8 @@ const file_siftbus_v1_event_proto_rawDesc = "" +
 	"\x10ERROR_CODE_LIMIT\x10\x04\x12\x15\n" +
 	"\x11ERROR_CODE_DENIED\x10\x05\x12\x1a\n" +
 	"\x16ERROR_CODE_BAD_REQUEST\x10\x06\x12\x1a\n" +
-	"\x16ERROR_CODE_UNAVAILABLE\x10\aB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
+	"\x16ERROR_CODE_UNAVAILABLE\x10\a\x12\x13\n" +
+	"\x0fERROR_CODE_RATE\x10\bB7Z5github.com/siftbus/siftbus/proto/siftbus/v1;siftbusv1b\x06proto3"
 
 var (
 	file_siftbus_v1_event_proto_rawDescOnce sync.Once

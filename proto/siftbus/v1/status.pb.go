@@ -473,8 +473,10 @@ type TraceResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Strategy string                 `protobuf:"bytes,1,opt,name=strategy,proto3" json:"strategy,omitempty"`
 	// From the broker that was asked to the one that matches the event.
-	MatcherPath   []string     `protobuf:"bytes,2,rep,name=matcher_path,json=matcherPath,proto3" json:"matcher_path,omitempty"`
-	Homes         []*TraceHome `protobuf:"bytes,3,rep,name=homes,proto3" json:"homes,omitempty"`
+	MatcherPath []string     `protobuf:"bytes,2,rep,name=matcher_path,json=matcherPath,proto3" json:"matcher_path,omitempty"`
+	Homes       []*TraceHome `protobuf:"bytes,3,rep,name=homes,proto3" json:"homes,omitempty"`
+	// The event would go to Kafka, where its subscribers read it. The other fields are not set.
+	Durable       bool `protobuf:"varint,4,opt,name=durable,proto3" json:"durable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -528,6 +530,13 @@ func (x *TraceResponse) GetHomes() []*TraceHome {
 		return x.Homes
 	}
 	return nil
+}
+
+func (x *TraceResponse) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
 }
 
 // TraceHome is a broker that would get the event.
@@ -868,11 +877,12 @@ const file_siftbus_v1_status_proto_rawDesc = "" +
 	"\x0fevents_received\x18\x06 \x01(\x04R\x0eeventsReceived\x12%\n" +
 	"\x0ebytes_received\x18\a \x01(\x04R\rbytesReceived\"7\n" +
 	"\fTraceRequest\x12'\n" +
-	"\x05event\x18\x01 \x01(\v2\x11.siftbus.v1.EventR\x05event\"{\n" +
+	"\x05event\x18\x01 \x01(\v2\x11.siftbus.v1.EventR\x05event\"\x95\x01\n" +
 	"\rTraceResponse\x12\x1a\n" +
 	"\bstrategy\x18\x01 \x01(\tR\bstrategy\x12!\n" +
 	"\fmatcher_path\x18\x02 \x03(\tR\vmatcherPath\x12+\n" +
-	"\x05homes\x18\x03 \x03(\v2\x15.siftbus.v1.TraceHomeR\x05homes\"M\n" +
+	"\x05homes\x18\x03 \x03(\v2\x15.siftbus.v1.TraceHomeR\x05homes\x12\x18\n" +
+	"\adurable\x18\x04 \x01(\bR\adurable\"M\n" +
 	"\tTraceHome\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x18\n" +

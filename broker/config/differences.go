@@ -1,0 +1,24 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+)
+
+// Differences names the top-level keys whose values differ in other.
+func (c *Config) Differences(other *Config) []string {
+	return differences(reflect.ValueOf(*c), reflect.ValueOf(*other))
+}
+
+func differences(a, b reflect.Value) (keys []string) {
+	for field := range a.Type().Fields() {
+		ours, theirs := a.FieldByIndex(field.Index), b.FieldByIndex(field.Index)
+		if field.Anonymous {
+			keys = append(keys, differences(ours, theirs)...)
+		} else if !reflect.DeepEqual(ours.Interface(), theirs.Interface()) {
+			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
