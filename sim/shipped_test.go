@@ -33,7 +33,9 @@ func byStrategy(c Comparison) map[string]Result {
 }
 
 func TestShippedScenarios(t *testing.T) {
-	t.Parallel()
+	if t.Parallel(); testing.Short() {
+		t.Skip("takes seconds, and smaller scenarios show the race detector the same goroutines")
+	}
 	winners := map[string]string{
 		"churn.yaml": routing.Flooding, "unannounced.yaml": routing.Filtering,
 		"default.yaml": routing.Advertisement, "crowd.yaml": routing.Rendezvous,
