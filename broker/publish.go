@@ -1,9 +1,12 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -16,8 +19,13 @@ import (
 	"github.com/siftbus/siftbus/proto/wire"
 )
 
-// maxUnanswered is how many batches of one stream are taken before the first is answered.
-const maxUnanswered = 256
+const (
+	// maxUnanswered is how many batches of one stream are taken before the first is answered.
+	maxUnanswered = 256
+	// unhurriedWait gathers the answers that nothing waits for. A steady trickle of events would
+	// otherwise wake both sides as often for their answers as for themselves.
+	unhurriedWait = time.Millisecond
+)
 
 // Publish reads batches on one goroutine, and answers them in order on this one.
 func (s *clientService) Publish(stream grpc.BidiStreamingServer[pb.PublishRequest, pb.PublishResponse]) error {
@@ -29,41 +37,58 @@ func (s *clientService) Publish(stream grpc.BidiStreamingServer[pb.PublishReques
 	}
 	defer leave()
 
-	replies := make(chan *hub.Reply, maxUnanswered)
-	var readErr error
-	go func() {
-		defer close(replies)
-		readErr = s.readBatches(ctx, stream, replies)
-	}()
+	replies, hurry := make(chan *hub.Reply, maxUnanswered), make(chan struct{}, 1)
+	read := make(chan error, 1)
+	go func() { read <- s.readBatches(ctx, stream, replies, hurry) }()
 	for {
-		var response *pb.PublishResponse
 		select {
-		case reply, more := <-replies:
-			if !more {
-				return readErr
-			}
-			if response, err = reply.Wait(ctx); err != nil {
+		case <-hurry:
+		case <-move:
+			if move, err = nil, stream.Send(&pb.PublishResponse{Draining: true}); err != nil {
 				return err
 			}
-		case <-move:
-			response, move = &pb.PublishResponse{Draining: true}, nil
 		case <-end:
-			if len(replies) == 0 {
-				return errDraining
-			}
-			continue
+			return cmp.Or(answer(ctx, stream, replies), errDraining)
+		case readErr := <-read:
+			return cmp.Or(answer(ctx, stream, replies), readErr)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		if err := stream.Send(response); err != nil {
+		if err := answer(ctx, stream, replies); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStream, replies chan<- *hub.Reply) error {
+// answer sends the replies that are queued, each when it is complete.
+func answer(ctx context.Context, stream grpc.ServerStream, replies <-chan *hub.Reply) error {
+	for range len(replies) {
+		response, err := (<-replies).Wait(ctx)
+		if err == nil {
+			err = stream.SendMsg(response)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStream, replies chan<- *hub.Reply, hurry chan<- struct{}) error {
 	publisher := s.hub.NewPublisher(auth.GrantOf(ctx))
 	defer publisher.Close()
+	answerNow := func() {
+		select {
+		case hurry <- struct{}{}:
+		default:
+		}
+	}
+	var waiting atomic.Bool
+	answerLater := time.AfterFunc(time.Hour, func() {
+		waiting.Store(false)
+		answerNow()
+	})
+	defer answerLater.Stop()
 	var parts mem.BufferSlice
 	var request pb.PublishRequest
 	for s.clients.ending.Err() == nil {
@@ -87,6 +112,11 @@ func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStrea
 		case replies <- reply:
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		}
+		if !request.Unhurried || len(replies) >= maxUnanswered/2 {
+			answerNow()
+		} else if !waiting.Swap(true) {
+			answerLater.Reset(unhurriedWait)
 		}
 	}
 	return errDraining

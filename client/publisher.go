@@ -31,6 +31,7 @@ type publisher struct {
 	adverts  []*pb.Advertisement
 	refused  error // the first failure of an event that had no callback, and how many there were
 	refusals int
+	flushing int // callers of Flush
 	running  bool
 	closed   bool
 
@@ -48,6 +49,8 @@ type batch struct {
 
 	advertised chan error // set if the batch is only an advertisement
 }
+
+const batchBytes = 1 << 20
 
 // batchOverhead makes many small batches count against the window too.
 const batchOverhead = 512
@@ -92,9 +95,9 @@ const envelopeBytes = 64
 func (p *publisher) batchFor(ack Ack, size int) *batch {
 	size += envelopeBytes
 	if last := len(p.batches) - 1; last >= 0 {
-		if b := p.batches[last]; b.sealed == nil && b.request.Ack == pb.Ack(ack) && b.advertised == nil && len(*b.events)+size <= wire.BatchBytes {
+		if b := p.batches[last]; b.sealed == nil && b.request.Ack == pb.Ack(ack) && b.count > 0 && len(*b.events)+size <= batchBytes {
 			if cap(*b.events)-len(*b.events) < size {
-				b.events = wire.Grow(b.events, min(max(size, 7*len(*b.events)), wire.BatchBytes-len(*b.events)))
+				b.events = wire.Grow(b.events, min(max(size, 7*len(*b.events)), batchBytes-len(*b.events)))
 			}
 			return b
 		}
@@ -136,6 +139,11 @@ func (p *publisher) advertise(ctx context.Context, advert *pb.Advertisement) err
 func (p *publisher) flush(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.flushing++
+	defer func() { p.flushing-- }()
+	if p.sent > 0 && p.sent == len(p.batches) && p.batches[p.sent-1].request.Unhurried && !p.closed {
+		p.push(&batch{events: new([]byte)}) // an empty request has the answers sent at once
+	}
 	for last := p.next - 1; p.floor < last; {
 		if err := p.answered.wait(ctx, &p.mu); err != nil {
 			return fmt.Errorf("%d events are unanswered: %w", last-p.floor, err)

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+	"github.com/siftbus/siftbus/proto/wire"
 )
 
 // run keeps a Publish stream open. Each new one starts with the batches that are unanswered.
@@ -110,6 +111,7 @@ func (p *publisher) nextMessage(ctx context.Context) (mem.BufferSlice, error) {
 	}
 	b := p.batches[p.sent]
 	b.request.Floor = p.floor
+	b.request.Unhurried = len(b.done) == 0 && b.count > 0 && p.flushing == 0 && p.bytes < min(p.client.window/4, wire.BatchBytes)
 	rest, err := proto.Marshal(&b.request)
 	if err != nil {
 		return nil, err

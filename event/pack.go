@@ -88,7 +88,8 @@ const DeliveryOverhead = 12
 // AppendDelivery adds the one event in another pack, with the ids of the subscriptions that it
 // matched, which are varints.
 func (p Pack) AppendDelivery(one Pack, subscriptions []byte) Pack {
-	fields, _, _ := cutDelimited(one[1:])
+	start, _ := one.first()
+	fields := one[start:]
 	size := len(fields) + 1 + protowire.SizeBytes(len(subscriptions))
 	p = append(binary.AppendUvarint(append(p, PackTag), uint64(size)), fields...)
 	return appendField(p, tagSubscriptions, subscriptions)
@@ -100,72 +101,108 @@ func appendField[T string | []byte](p Pack, tag byte, value T) Pack {
 
 // Cut splits off the first event without reading it.
 func (p Pack) Cut() (first, rest Pack, err error) {
-	if len(p) == 0 || p[0] != PackTag {
+	_, end := p.first()
+	if end < 0 {
 		return nil, nil, ErrMalformed
 	}
-	if _, rest, ok := cutDelimited(p[1:]); ok {
-		return p[:len(p)-len(rest)], rest, nil
+	return p[:end], p[end:], nil
+}
+
+// first returns where the fields of the first event start and end. The end is negative if there is none.
+func (p Pack) first() (start, end int) {
+	if len(p) == 0 || p[0] != PackTag {
+		return 0, -1
 	}
-	return nil, nil, ErrMalformed
+	return valueAt(p, 1)
+}
+
+// valueAt reads the length at b[i], and returns where the bytes that it counts start and end.
+// The end is negative if they are not all there.
+func valueAt(b []byte, i int) (start, end int) {
+	var size uint64
+	for shift := 0; i < len(b) && shift < 64; shift += 7 {
+		c := b[i]
+		size |= uint64(c&0x7f) << shift
+		if i++; c < 0x80 && size <= uint64(len(b)-i) {
+			return i, i + int(size)
+		} else if c < 0x80 {
+			break
+		}
+	}
+	return 0, -1
 }
 
 // Next reads the first event into e, whose bytes then point into the pack. It reuses the strings
 // that e has if they are the same, and the room in e.Headers.
 func (p Pack) Next(e *Event) (subscriptions []byte, rest Pack, err error) {
-	if len(p) == 0 || p[0] != PackTag {
+	i, last := p.first()
+	if last < 0 {
 		return nil, nil, ErrMalformed
 	}
-	fields, rest, ok := cutDelimited(p[1:])
+	fields := p[:last]
 	var topic []byte
 	e.Key, e.Body, e.Raw, e.Headers, e.Time, e.ID = nil, nil, true, e.Headers[:0], time.Time{}, ID{}
-	for ok && len(fields) > 0 {
-		tag, after := fields[0], fields[1:]
-		var value []byte
+	for i < len(fields) {
+		tag := fields[i]
 		switch {
-		case tag == tagTopic:
-			topic, fields, ok = cutDelimited(after)
-		case tag == tagJSON, tag == tagRaw:
-			e.Body, fields, ok = cutDelimited(after)
-			e.Raw = tag == tagRaw
-		case tag == tagTime && len(after) >= 8:
-			e.Time, fields = time.Unix(0, int64(binary.LittleEndian.Uint64(after))), after[8:]
-		case tag == tagPublisher && len(after) >= 8:
-			e.ID.Publisher, fields = binary.LittleEndian.Uint64(after), after[8:]
+		case tag < 0x80 && tag&7 == delimited:
+			start, end := valueAt(fields, i+1)
+			if end < 0 {
+				return nil, nil, ErrMalformed
+			}
+			switch value := fields[start:end:end]; tag {
+			case tagTopic:
+				topic = value
+			case tagJSON, tagRaw:
+				e.Body, e.Raw = value, tag == tagRaw
+			case tagSubscriptions:
+				subscriptions = value
+			case tagKey:
+				e.Key = value
+			case tagGivenID:
+				e.ID.Given = string(value)
+			case tagHeader:
+				if !e.addHeader(value) {
+					return nil, nil, ErrMalformed
+				}
+			}
+			i = end
+		case tag == tagTime && i+9 <= len(fields):
+			e.Time, i = time.Unix(0, int64(binary.LittleEndian.Uint64(fields[i+1:]))), i+9
+		case tag == tagPublisher && i+9 <= len(fields):
+			e.ID.Publisher, i = binary.LittleEndian.Uint64(fields[i+1:]), i+9
 		case tag == tagSequence:
-			sequence, n := binary.Uvarint(after)
-			e.ID.Sequence, fields, ok = sequence, after[max(n, 0):], n > 0
-		case tag == tagSubscriptions:
-			subscriptions, fields, ok = cutDelimited(after)
-		case tag == tagKey:
-			e.Key, fields, ok = cutDelimited(after)
-		case tag == tagHeader:
-			value, fields, ok = cutDelimited(after)
-			ok = ok && e.addHeader(value)
-		case tag == tagGivenID:
-			value, fields, ok = cutDelimited(after)
-			e.ID.Given = string(value)
+			sequence, n := protowire.ConsumeVarint(fields[i+1:])
+			if n < 0 {
+				return nil, nil, ErrMalformed
+			}
+			e.ID.Sequence, i = sequence, i+1+n
 		default:
-			fields, ok = skipField(fields)
+			_, _, n := protowire.ConsumeField(fields[i:])
+			if n < 0 {
+				return nil, nil, ErrMalformed
+			}
+			i += n
 		}
 	}
-	if !ok {
-		return nil, nil, ErrMalformed
-	}
 	setString(&e.Topic, topic)
-	return subscriptions, rest, nil
+	return subscriptions, p[last:], nil
 }
 
 func (e *Event) addHeader(fields []byte) (ok bool) {
 	var name, value []byte
-	for ok = true; ok && len(fields) > 0; {
-		switch fields[0] {
-		case tagHeaderName:
-			name, fields, ok = cutDelimited(fields[1:])
-		case tagHeaderValue:
-			value, fields, ok = cutDelimited(fields[1:])
-		default:
-			fields, ok = skipField(fields)
+	for len(fields) > 0 {
+		_, _, size := protowire.ConsumeField(fields)
+		if size < 0 {
+			return false
 		}
+		switch start, _ := valueAt(fields, 1); fields[0] {
+		case tagHeaderName:
+			name = fields[start:size]
+		case tagHeaderValue:
+			value = fields[start:size:size]
+		}
+		fields = fields[size:]
 	}
 	if n := len(e.Headers); n < cap(e.Headers) {
 		e.Headers = e.Headers[:n+1]
@@ -175,25 +212,11 @@ func (e *Event) addHeader(fields []byte) (ok bool) {
 	header := &e.Headers[len(e.Headers)-1]
 	setString(&header.Name, name)
 	header.Value = value
-	return ok
+	return true
 }
 
 func setString(s *string, to []byte) {
 	if *s != string(to) {
 		*s = string(to)
 	}
-}
-
-func cutDelimited(b []byte) (value, rest []byte, ok bool) {
-	size, n := binary.Uvarint(b)
-	if n <= 0 || size > uint64(len(b)-n) {
-		return nil, nil, false
-	}
-	end := n + int(size)
-	return b[n:end:end], b[end:], true
-}
-
-func skipField(b []byte) (rest []byte, ok bool) {
-	_, _, n := protowire.ConsumeField(b)
-	return b[max(n, 0):], n > 0
 }

@@ -31,6 +31,7 @@ ruff format --no-cache --diff examples
 # protoc's service stubs have no types, and PySpark is too large to install for its own.
 (cd examples && MYPYPATH=$PYTHONPATH mypy --cache-dir "$cache/mypy" python/*.py spark/*.py)
 
+# shellcheck disable=SC2119 # it needs no flags
 start_broker
 match='{"city":"Oslo","pm25":41}'
 same() { diff <(echo "$1") <(echo "$2"); }

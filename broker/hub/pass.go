@@ -83,9 +83,9 @@ func (p *pass) match(order uint64) {
 
 // A pass ends early when it has gathered much or run long, as changes to the tables wait for it.
 const (
-	passEvents  = 4096
+	passEvents  = 8192
 	passMatches = 1 << 15
-	passTime    = 2 * time.Millisecond
+	passTime    = 4 * time.Millisecond
 )
 
 func (p *pass) full() bool {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -24,6 +25,11 @@ func register(command func() *cobra.Command) { commands = append(commands, comma
 func main() {
 	// A closed pipe becomes an error, so that a command can finish what it owes to others.
 	signal.Ignore(syscall.SIGPIPE)
+
+	// With a small heap, Go would collect garbage a hundred times a second under load. This counts
+	// as heap, and takes no memory, since it is never touched.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
 
 	started := false
 	root := &cobra.Command{

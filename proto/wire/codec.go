@@ -4,6 +4,7 @@ package wire
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -51,18 +52,25 @@ func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 // Split takes the events out of an encoded PublishRequest or SubscribeResponse, unread, and
 // decodes its other fields into rest.
 func Split(message []byte, rest proto.Message) (event.Pack, error) {
-	events := message[:0:0]
+	unread := event.Pack(message)
+	for len(unread) > 0 {
+		_, after, err := unread.Cut()
+		if err != nil {
+			break
+		}
+		unread = after
+	}
+	// Encoders put the events first, but protobuf allows fields in any order.
+	events := slices.Clip(message[:len(message)-len(unread)])
 	var others []byte
-	for unread := message; len(unread) > 0; {
+	for len(unread) > 0 {
 		number, _, size := protowire.ConsumeField(unread)
 		switch {
 		case size < 0, number == 1 && unread[0] != event.PackTag:
 			return nil, event.ErrMalformed
 		case unread[0] != event.PackTag:
 			others = append(others, unread[:size]...)
-		case others == nil:
-			events = message[: len(events)+size : len(events)+size]
-		default: // protobuf allows fields in any order, though encoders put these first
+		default:
 			events = append(events, unread[:size]...)
 		}
 		unread = unread[size:]

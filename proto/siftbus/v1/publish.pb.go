@@ -99,7 +99,10 @@ type PublishRequest struct {
 	TimeUnixNano int64 `protobuf:"fixed64,6,opt,name=time_unix_nano,json=timeUnixNano,proto3" json:"time_unix_nano,omitempty"`
 	// What this stream will publish, so that only the filters that concern it need travel here.
 	// Advertisements last as long as the stream.
-	Advertise     []*Advertisement `protobuf:"bytes,7,rep,name=advertise,proto3" json:"advertise,omitempty"`
+	Advertise []*Advertisement `protobuf:"bytes,7,rep,name=advertise,proto3" json:"advertise,omitempty"`
+	// Nothing waits for the answer, so the broker may hold it for a few milliseconds and send it with
+	// others. The events are not held. A later request without this, even an empty one, ends the wait.
+	Unhurried     bool `protobuf:"varint,8,opt,name=unhurried,proto3" json:"unhurried,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -181,6 +184,13 @@ func (x *PublishRequest) GetAdvertise() []*Advertisement {
 		return x.Advertise
 	}
 	return nil
+}
+
+func (x *PublishRequest) GetUnhurried() bool {
+	if x != nil {
+		return x.Unhurried
+	}
+	return false
 }
 
 // Advertisement describes events to come. It changes what routing costs, never what is delivered.
@@ -378,7 +388,7 @@ var File_siftbus_v1_publish_proto protoreflect.FileDescriptor
 const file_siftbus_v1_publish_proto_rawDesc = "" +
 	"\n" +
 	"\x18siftbus/v1/publish.proto\x12\n" +
-	"siftbus.v1\x1a\x16siftbus/v1/event.proto\"\x98\x02\n" +
+	"siftbus.v1\x1a\x16siftbus/v1/event.proto\"\xb6\x02\n" +
 	"\x0ePublishRequest\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.siftbus.v1.EventR\x06events\x12!\n" +
 	"\x03ack\x18\x02 \x01(\x0e2\x0f.siftbus.v1.AckR\x03ack\x12\x1c\n" +
@@ -386,7 +396,8 @@ const file_siftbus_v1_publish_proto_rawDesc = "" +
 	"\x0efirst_sequence\x18\x04 \x01(\x04R\rfirstSequence\x12\x14\n" +
 	"\x05floor\x18\x05 \x01(\x04R\x05floor\x12$\n" +
 	"\x0etime_unix_nano\x18\x06 \x01(\x10R\ftimeUnixNano\x127\n" +
-	"\tadvertise\x18\a \x03(\v2\x19.siftbus.v1.AdvertisementR\tadvertise\"=\n" +
+	"\tadvertise\x18\a \x03(\v2\x19.siftbus.v1.AdvertisementR\tadvertise\x12\x1c\n" +
+	"\tunhurried\x18\b \x01(\bR\tunhurried\"=\n" +
 	"\rAdvertisement\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x16\n" +
 	"\x06filter\x18\x02 \x01(\tR\x06filter\"\xce\x01\n" +
