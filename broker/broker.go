@@ -19,7 +19,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -51,7 +50,7 @@ type Broker struct {
 	http    *http.Server
 
 	clients     *clients
-	connections atomic.Int64
+	connections connections
 	ctx         context.Context // ends when the broker is closed
 	cancel      context.CancelFunc
 	running     sync.WaitGroup

@@ -37,7 +37,7 @@ type (
 const maxHeaderBytes = 256 << 10
 
 func (b *Broker) serveGRPC() {
-	b.grpc = grpc.NewServer(append(wire.ServerOptions(),
+	b.grpc = grpc.NewServer(append(wire.ServerOptions(b.serverTLS() != nil),
 		grpc.Creds(transport(b.serverTLS())),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {

@@ -42,7 +42,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	const queued = "Bytes waiting to be sent."
 	gauge("queue_bytes", queued, float64(s.QueuedBytes), "for", "subscribers")
 	gauge("queue_bytes", queued, float64(s.Report.QueuedBytes), "for", "peers")
-	gauge("connections", "Open TCP connections to the gRPC and HTTP listeners.", float64(c.connections.Load()))
+	gauge("connections", "Open TCP connections to the gRPC and HTTP listeners.", float64(c.connections.count()))
 	gauge("subscriptions", "Subscriptions of this broker's clients.", float64(s.Subscriptions))
 	gauge("remote_filters", "Filters held for other brokers.", float64(s.RemoteFilters))
 	gauge("claim_regions", "Regions in this broker's claim.", float64(len(s.Claims)))

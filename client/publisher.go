@@ -50,6 +50,8 @@ type batch struct {
 	advertised chan error // set if the batch is only an advertisement
 }
 
+// batchBytes is where a batch is cut when the line is busy. The more events come to a broker
+// together, the fewer writes it takes to deal them out to many subscribers.
 const batchBytes = 1 << 20
 
 // batchOverhead makes many small batches count against the window too.

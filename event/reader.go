@@ -55,6 +55,7 @@ type Reader struct {
 	nested  []node // the members of all other containers, each container's side by side
 	decoded []byte // keys and strings whose escapes have been read
 	hashed  map[hashedKey]*node
+	known   [32]knownKey
 }
 
 // node is a member of an object or an item of an array.

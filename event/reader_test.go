@@ -97,9 +97,14 @@ func checkAgainstEncodingJSON(t *testing.T, r *Reader, body []byte) {
 
 func FuzzReader(f *testing.F) {
 	for _, body := range samples {
-		f.Add([]byte(body))
+		f.Add([]byte(body), []byte(body))
 	}
-	f.Fuzz(func(t *testing.T, body []byte) { checkAgainstEncodingJSON(t, new(Reader), body) })
+	// A reader remembers the keys of the event before.
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		var r Reader
+		checkAgainstEncodingJSON(t, &r, first)
+		checkAgainstEncodingJSON(t, &r, second)
+	})
 }
 
 func TestReaderAgreesWithEncodingJSONOnDamagedBodies(t *testing.T) {
@@ -282,12 +287,19 @@ func TestReadingDoesNotAllocate(t *testing.T) {
 	}
 }
 
+// The events differ, or the processor would learn every branch.
 func BenchmarkRead(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 2))
+	events := make([]Event, 4096)
+	for i := range events {
+		events[i].Body = fmt.Appendf(nil,
+			`{"id":"%08d","at":%d,"station":"station-%d","city":"city-%d","kind":"kind-%d","value":%.2f,"unit":"metric","lat":%.4f,"lon":%.4f,"mag":%.2f,"ok":%t,"version":3}`,
+			i, 1_800_000_000_000+i, random.IntN(100_000), random.IntN(100), random.IntN(10),
+			random.Float64()*1000, random.Float64()*180-90, random.Float64()*360-180, random.Float64()*10, i%16 != 0)
+	}
 	var r Reader
-	e := Event{Body: []byte(reading)}
-	b.SetBytes(int64(len(reading)))
-	for b.Loop() {
-		if err := r.Read(&e); err != nil {
+	for i := 0; b.Loop(); i++ {
+		if err := r.Read(&events[i%len(events)]); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -20,6 +20,7 @@ func (r *Reader) scan(s string) error {
 		n        *node // the value being read
 		parent   = -1  // the innermost open container in nodes; its bits hold the one around it
 		depth    = 1
+		keys     uint
 		inObject = true
 		escaped  bool
 		err      error
@@ -42,6 +43,13 @@ member:
 	nodes = append(nodes, node{})
 	n = &nodes[len(nodes)-1]
 	if inObject {
+		known := &r.known[keys%uint(len(r.known))]
+		if keys++; known.isAt(s, i) {
+			n.keyStart, n.keyEnd = uint32(i+1), uint32(i+known.length-2)
+			i += known.length
+			goto value
+		}
+		begin := i
 		if !is(s, i, '"') {
 			if i = skipSpace(s, i); !is(s, i, '"') {
 				return unexpected(s, i, "a key in double quotes")
@@ -67,7 +75,9 @@ member:
 				return unexpected(s, i, "a colon")
 			}
 		}
-		i++
+		if i++; !n.keyDecoded && int(n.keyEnd-n.keyStart) == i-begin-len(`"":`) {
+			known.learn(s, begin, i-begin)
+		}
 	}
 
 value:

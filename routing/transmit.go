@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/siftbus/siftbus/event"
@@ -123,22 +124,15 @@ func (b *Batch) pick(picks Bits) *Batch {
 	if picks == nil {
 		return b
 	}
-	part := &Batch{Origin: b.Origin}
-	size := 0
-	b.each(picks, func(e event.Pack) { part.Count, size = part.Count+1, size+len(e) })
-	if part.Count == b.Count {
-		return b
-	}
-	part.Events = make(event.Pack, 0, size)
-	b.each(picks, func(e event.Pack) { part.Events = append(part.Events, e...) })
-	return part
-}
-
-func (b *Batch) each(picks Bits, visit func(event.Pack)) {
+	picked := make([][]byte, 0, b.Count)
 	for i, rest := 0, b.Events; len(rest) > 0; i++ {
 		var first event.Pack
 		if first, rest, _ = rest.Cut(); picks.Has(i) {
-			visit(first)
+			picked = append(picked, first)
 		}
 	}
+	if len(picked) == b.Count {
+		return b
+	}
+	return &Batch{Origin: b.Origin, Events: bytes.Join(picked, nil), Count: len(picked)}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// BatchBytes is the size at which a batch is cut. One large event can take it past that.
+	// BatchBytes is the size at which a broker cuts what it sends. One large event can take it past that.
 	BatchBytes = 256 << 10
 	// MaxEventBytes is the most that the limit on an event's size can be raised to.
 	MaxEventBytes = 16 << 20
@@ -28,7 +28,11 @@ const (
 )
 
 // ServerOptions tunes a server for batches.
-func ServerOptions() []grpc.ServerOption {
+func ServerOptions(overTLS bool) []grpc.ServerOption {
+	readBytes := socketBytes
+	if overTLS {
+		readBytes = 0 // TLS has a buffer of its own, and this one would be held by every idle connection
+	}
 	return []grpc.ServerOption{
 		grpc.ForceServerCodecV2(Codec{}),
 		experimental.BufferPool(Pool),
@@ -37,7 +41,7 @@ func ServerOptions() []grpc.ServerOption {
 		grpc.ConnectionTimeout(pingTimeout),
 		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.StaticConnWindowSize(4 * windowBytes),
-		grpc.ReadBufferSize(socketBytes),
+		grpc.ReadBufferSize(readBytes),
 		grpc.WriteBufferSize(socketBytes),
 		// A client that is merely stopped for a while is a slow reader, and is told what it missed.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
