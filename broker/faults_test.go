@@ -239,3 +239,20 @@ func TestManyClientsReconnectAtOnce(t *testing.T) {
 	Publish(t, Dial(t, b), "air", 0, clients)
 	received.Wait()
 }
+
+func TestMemberWithNoPathIsNamed(t *testing.T) {
+	t.Parallel()
+	o := New(t)
+	a, c := o.Start("a", Neighbors("b")), o.Start("c", Neighbors("b"))
+	s, publisher := Subscribe(t, Dial(t, c), "air", ""), Dial(t, a)
+	if notice := AwaitNotice(t, s, client.Unreachable); notice.Broker != "a" {
+		t.Errorf("got %v", notice)
+	}
+	Eventually(t, "a publisher is told of the home that it misses", func() bool {
+		receipt, err := publisher.Publish(Context(t), Numbered("air", 0))
+		return err == nil && slices.Equal(receipt.Skipped, []string{"c"})
+	})
+	o.Start("b", Neighbors("a", "c"))
+	AwaitNotice(t, s, client.Gap)
+	AwaitNotice(t, s, client.CaughtUp)
+}

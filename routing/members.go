@@ -30,6 +30,7 @@ type member struct {
 	state    *State // nil while it is known only from gossip
 	peer     *peer  // nil until it has been reachable
 	gossiped bool   // gossip holds it to be alive
+	stranded bool   // subscribers were told that there is no path to it
 
 	reachable bool
 	since     time.Time // when reachable last changed
@@ -124,8 +125,7 @@ func (n *Node) Greeted() bool {
 		if m.peer != nil {
 			return !m.peer.greeted && !m.peer.absent
 		}
-		return m.gossiped && !m.refused && !m.hasLeft() && n.namesake(m) == nil &&
-			m != n.self && n.now.Sub(m.since) < Patience
+		return n.isCandidate(m) && !m.stranded
 	})
 }
 
@@ -162,7 +162,7 @@ func (n *Node) expireMembers() {
 		if m.peer != nil {
 			n.dropPeer(m.peer)
 		}
-		if m.gossiped || slices.Contains(n.links, m) {
+		if m.gossiped || m.stranded || slices.Contains(n.links, m) {
 			return false
 		}
 		delete(n.members, m.Boot)

@@ -126,6 +126,7 @@ func (n *Node) Tick(now time.Time) {
 	n.settleOverlay()
 	n.expireMembers()
 	n.watchPeers()
+	n.reviewStranded()
 	n.shedOverTotal()
 	n.review()
 }

@@ -32,6 +32,6 @@ func (n Notice) Concerns(confirmed time.Time) bool {
 	return n.ConcernsAll() || !confirmed.Before(n.since) && !confirmed.After(n.until)
 }
 
-func (p *peer) notice(kind NoticeKind, format string) Notice {
-	return Notice{Kind: kind, Broker: p.Name, Message: fmt.Sprintf(format, p.Name)}
+func (m *member) notice(kind NoticeKind, format string) Notice {
+	return Notice{Kind: kind, Broker: m.Name, Message: fmt.Sprintf(format, m.Name)}
 }

@@ -60,6 +60,7 @@ func (n *Node) updatePeers() {
 		}
 	}
 	n.linkLost = false
+	n.reviewStranded()
 }
 
 func (n *Node) addPeer(m *member) {
@@ -73,7 +74,8 @@ func (n *Node) addPeer(m *member) {
 	p.home = n.table.addHome(p)
 	n.noteMatching()
 	p.leftOut = n.lastMatched
-	m.peer, m.refused = p, false
+	p.warned, p.warnedAt = m.stranded, m.since
+	m.peer, m.refused, m.stranded = p, false, false
 	n.peers = append(n.peers, p)
 	n.membersChanged = true
 	n.schedule(p)

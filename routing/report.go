@@ -37,7 +37,7 @@ func (n *Node) Report() Report {
 		report.Claims = append(report.Claims, h.String())
 	}
 	for _, m := range n.sorted {
-		if m != n.self && m.peer == nil && (!m.gossiped || m.refused || m.hasLeft() || n.namesake(m) != nil) {
+		if m != n.self && m.peer == nil && !n.isCandidate(m) {
 			continue
 		}
 		member := MemberReport{Member: m.Member, Reachable: m.reachable}

@@ -32,7 +32,7 @@ func (n *Node) Send(sorted Sorted, answer func(skipped []string)) *Ticket {
 	if !sorted.Empty() {
 		n.table.unsent[sorted.generation].Add(-1)
 	}
-	t := &Ticket{parcels: sorted.parcels, patient: sorted.patient, waiting: 1, answer: answer}
+	t := &Ticket{parcels: sorted.parcels, patient: sorted.patient, waiting: 1, answer: answer, skipped: slices.Clone(sorted.stranded)}
 	n.tickets++
 	for _, parcel := range sorted.parcels {
 		packet := &Packet{From: n.self.Boot, Lane: parcel.lane, Batch: parcel.batch}

@@ -28,6 +28,7 @@ type Sorter struct {
 	assignment *assignment
 	origin     Origin
 	role       Role
+	sorted     bool // any event
 
 	topic   string // what follows holds for this topic
 	rule    *dealtRule
@@ -57,12 +58,15 @@ type pick struct {
 type Sorted struct {
 	parcels    []parcel
 	topics     []string
+	stranded   []string
 	patient    bool
 	generation int
 }
 
 // Empty reports whether the events concern no other broker.
-func (s Sorted) Empty() bool { return len(s.parcels) == 0 && len(s.topics) == 0 }
+func (s Sorted) Empty() bool {
+	return len(s.parcels) == 0 && len(s.topics) == 0 && len(s.stranded) == 0
+}
 
 type parcel struct {
 	lane  Lane
@@ -78,7 +82,7 @@ type destination struct {
 // Begin starts a batch. It returns the number of the assignment of events to matchers, which
 // changes when the node calls Host.Reassigned.
 func (s *Sorter) Begin(n *Node, origin Origin, role Role) (assignment uint64) {
-	s.table, s.origin, s.role, s.topic = &n.table, origin, role, ""
+	s.table, s.origin, s.role, s.topic, s.sorted = &n.table, origin, role, "", false
 	s.table.mu.RLock()
 	if !s.table.active.Load() {
 		s.table.active.Store(true)
@@ -106,6 +110,7 @@ func (s *Sorter) Origin() Origin {
 // Sort takes the next event, which r has read. If this broker is its matcher, the caller must
 // match it against its own subscribers, and admit it with the order that is returned.
 func (s *Sorter) Sort(r *event.Reader) (order uint64, here bool) {
+	s.sorted = true
 	if len(s.table.homes) == 0 && len(s.assignment.matchers) == 1 {
 		return s.origin.Order, true
 	}
@@ -206,6 +211,9 @@ func (s *Sorter) End() Sorted {
 		if s.piles[i].count > 0 {
 			sorted.parcels = append(sorted.parcels, s.wrap(&s.piles[i], matcher))
 		}
+	}
+	if s.sorted && s.role == AsEntry {
+		sorted.stranded = s.table.stranded
 	}
 	if !sorted.Empty() {
 		s.table.unsent[sorted.generation].Add(1)

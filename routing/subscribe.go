@@ -62,7 +62,7 @@ func (n *Node) confirm(c *confirming) {
 	if c.waiting--; c.waiting > 0 {
 		return
 	}
-	confirmation := Confirmation{At: n.now}
+	confirmation := Confirmation{At: n.now, Without: slices.Clone(n.table.stranded)}
 	for _, p := range n.peers {
 		if p.warned && !slices.Contains(confirmation.Without, p.Name) {
 			confirmation.Without = append(confirmation.Without, p.Name)

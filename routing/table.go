@@ -14,6 +14,7 @@ type table struct {
 	mu         sync.RWMutex
 	assignment *assignment
 	homes      []*home
+	stranded   []string
 	retired    []*home // whose filters are still to be taken out of the index
 	filters    *filter.Index[*home]
 	regions    *filter.Index[*heldRegion]
