@@ -16,19 +16,25 @@ const widenedPrefix = 2
 // numbers rounded outward to powers of two and strings cut to a short prefix, so that many similar
 // filters have few widenings between them.
 func (f *Filter) Widen() *Filter {
+	wide, err := Compile(f.WidenedText())
+	if err != nil { // a very long name may not fit twice in one filter
+		wide = MustCompile("")
+	}
+	return wide.on(f.topic)
+}
+
+// WidenedText is what Widen compiles. It tells far more cheaply which filters widen alike.
+func (f *Filter) WidenedText() string {
 	terms := f.terms(new([1]term))
 	if len(terms) == 0 {
-		return MustCompile("false").on(f.topic)
+		return "false"
 	}
 	for _, t := range hullOf(terms).tests {
 		if text := coarsen(t.field.path.String(), t.hull()); text != "" {
-			// A very long name may not fit twice in one filter.
-			if wide, err := Compile(text); err == nil {
-				return wide.on(f.topic)
-			}
+			return text
 		}
 	}
-	return MustCompile("").on(f.topic)
+	return ""
 }
 
 // coarsen spells a rough test that passes all of the span, or returns "" if there is none.

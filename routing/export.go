@@ -30,7 +30,7 @@ type awaited struct {
 
 // Work is done in pieces, so that publishers never wait long for the node.
 const (
-	scanPiece     = 2048
+	scanPiece     = 1024
 	updatesPiece  = 512
 	updatesBytes  = 256 << 10
 	resyncBacklog = 10_000

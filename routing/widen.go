@@ -33,8 +33,7 @@ type wideFilter struct {
 // add finds the narrowest form of f that there is room for, and returns it if it is new.
 func (w *wideFilters) add(f *filter.Filter, budget int) (width, *wideFilter) {
 	for to := coarse; ; to++ {
-		wide := widen(f, to)
-		key := wideKey{wide.Topic(), wide.Text()}
+		key := keyAt(f, to)
 		if held := w.byText[key]; held != nil {
 			held.users++
 			return to, nil
@@ -42,6 +41,10 @@ func (w *wideFilters) add(f *filter.Filter, budget int) (width, *wideFilter) {
 		if to == everything || len(w.byText) < budget*int(to-exact)/4 {
 			if w.byText == nil {
 				w.byText = map[wideKey]*wideFilter{}
+			}
+			wide := allOn(key.topic)
+			if to == coarse {
+				wide = f.Widen()
 			}
 			w.added++
 			// Exact filters go by their 32-bit ids.
@@ -53,8 +56,7 @@ func (w *wideFilters) add(f *filter.Filter, budget int) (width, *wideFilter) {
 
 // remove returns the wide filter if f was its last user.
 func (w *wideFilters) remove(f *filter.Filter, from width) *wideFilter {
-	wide := widen(f, from)
-	key := wideKey{wide.Topic(), wide.Text()}
+	key := keyAt(f, from)
 	held := w.byText[key]
 	if held.users--; held.users > 0 {
 		return nil
@@ -63,14 +65,14 @@ func (w *wideFilters) remove(f *filter.Filter, from width) *wideFilter {
 	return held
 }
 
-func widen(f *filter.Filter, to width) *filter.Filter {
+func keyAt(f *filter.Filter, to width) wideKey {
 	switch to {
 	case coarse:
-		return f.Widen()
+		return wideKey{f.Topic(), f.WidenedText()}
 	case wholeTopic:
-		return allOn(f.Topic())
+		return wideKey{topic: f.Topic()}
 	default:
-		return allOn(event.AllTopics)
+		return wideKey{topic: event.AllTopics}
 	}
 }
 
