@@ -33,6 +33,7 @@ type Transmitter interface {
 
 // Hub is safe for many goroutines.
 type Hub struct {
+	name   string
 	limits Limits
 	links  Transmitter
 	store  Store
@@ -67,6 +68,7 @@ type counters struct {
 // New returns a hub, which does nothing on its own until Run is called.
 func New(config routing.Config, limits Limits, links Transmitter, log *slog.Logger) *Hub {
 	h := &Hub{
+		name:        config.Name,
 		log:         log,
 		toLog:       make(chan routing.Notice, 1024),
 		limits:      limits,

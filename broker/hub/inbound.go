@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/siftbus/siftbus/event"
@@ -42,6 +43,8 @@ func (h *Hub) accept(in *routing.Inbound) {
 
 // handle delivers a batch, after sorting it if this broker is its matcher. Once answer is called
 // under the hub's lock, and the other homes have answered, the sender is answered.
+// Nobody can tell whom an unreadable event was for, so every subscriber here gets a gap, and the
+// sender hears that this broker was skipped.
 func (h *Hub) handle(in *routing.Inbound) (answer func(skipped []string)) {
 	var skipped []string
 	var tickets []*routing.Ticket
@@ -54,6 +57,7 @@ func (h *Hub) handle(in *routing.Inbound) (answer func(skipped []string)) {
 	}
 	if batch := in.Batch; batch != nil {
 		h.counts.received.Add(uint64(batch.Count))
+		var unreadable error
 		for events := batch.Events; len(events) > 0; {
 			var pass *pass
 			if in.Lane == routing.ForwardLane {
@@ -61,10 +65,21 @@ func (h *Hub) handle(in *routing.Inbound) (answer func(skipped []string)) {
 			} else {
 				pass = h.beginDelivery(batch.Origin)
 			}
-			events = pass.takeFromPeer(events)
+			var err error
+			events, err = pass.takeFromPeer(events)
+			unreadable = cmp.Or(unreadable, err)
 			pass.end(func(n *routing.Node, sorted routing.Sorted) {
 				waiting++
 				tickets = append(tickets, n.Send(sorted, answer))
+			})
+		}
+		if unreadable != nil {
+			h.Do(func(*routing.Node) {
+				skipped = append(skipped, h.name)
+				(*host)(h).Notify(routing.Notice{
+					Kind: routing.Gap, Broker: h.name,
+					Message: "events from another broker could not be read, and were dropped: " + describe(unreadable).Message,
+				})
 			})
 		}
 	}
@@ -72,7 +87,7 @@ func (h *Hub) handle(in *routing.Inbound) (answer func(skipped []string)) {
 	return answer
 }
 
-func (p *pass) takeFromPeer(events event.Pack) (rest event.Pack) {
+func (p *pass) takeFromPeer(events event.Pack) (rest event.Pack, unreadable error) {
 	for len(events) > 0 && !p.full() {
 		var err error
 		if _, events, err = events.Next(&p.event); err == nil {
@@ -80,12 +95,13 @@ func (p *pass) takeFromPeer(events event.Pack) (rest event.Pack) {
 		}
 		switch {
 		case err != nil:
-			p.hub.log.Error("a broker passed on an event that it should have refused", "error", err)
+			unreadable = err
+			p.events++
 		case p.sorting:
 			p.sort()
 		default:
 			p.match(p.origin.Order)
 		}
 	}
-	return events
+	return events, unreadable
 }

@@ -61,8 +61,11 @@ func (p *Publisher) Close() {
 
 // Publish takes a batch: the events, and the request's other fields. It keeps none of their bytes.
 // It returns when they are on their way, later if a destination needs time to catch up. An error
-// means that the encoding is broken, and the stream should end.
+// means that the encoding is broken or the events are too many, and the stream should end.
 func (p *Publisher) Publish(ctx context.Context, events event.Pack, request *pb.PublishRequest) (*Reply, error) {
+	if err := checkCount(events); err != nil {
+		return nil, err
+	}
 	reply := newReply(request.Ack)
 	p.topic = "" // its sample may have been given up since the last batch
 	p.announce(ctx, events, request, reply)
@@ -87,9 +90,9 @@ func (p *Publisher) Publish(ctx context.Context, events event.Pack, request *pb.
 	tickets, err := p.route(batch, reply)
 	p.mu.Unlock()
 	p.sequence += uint64(batch.taken)
-	reply.response.Accepted = uint32(batch.taken - len(reply.response.Refused))
+	reply.response.Accepted = uint32(batch.taken - reply.refused)
 	p.hub.counts.published.Add(uint64(reply.response.Accepted))
-	p.hub.counts.refused.Add(uint64(len(reply.response.Refused)))
+	p.hub.counts.refused.Add(uint64(reply.refused))
 	if batch.kept.events != nil {
 		p.hub.keep(batch.kept, reply)
 	}
@@ -121,9 +124,11 @@ func (p *Publisher) route(batch *incoming, reply *Reply) (tickets []*routing.Tic
 				break
 			}
 			if refusal := p.admit(batch, pass); refusal != nil {
-				reply.refuse(batch.taken, refusal)
+				reply.refuse(batch.taken, describe(refusal))
+				pass.events++
 			} else if batch.durable {
 				batch.keep(&pass.event)
+				pass.events++
 			} else {
 				pass.sort()
 			}

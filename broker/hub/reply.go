@@ -11,10 +11,11 @@ import (
 // Reply is the answer to one batch, which may still be on its way.
 type Reply struct {
 	response pb.PublishResponse
-	waits    bool   // false if the publisher asked for no acknowledgement
-	first    uint64 // the number of the batch's first event
-	holds    atomic.Int32
-	done     chan struct{}
+	refusals
+	waits bool   // false if the publisher asked for no acknowledgement
+	first uint64 // the number of the batch's first event
+	holds atomic.Int32
+	done  chan struct{}
 }
 
 func newReply(ack pb.Ack) *Reply {
@@ -23,26 +24,15 @@ func newReply(ack pb.Ack) *Reply {
 	return r
 }
 
-// Wait returns the answer once it is complete.
+// Wait returns the answer once it is complete. It is for one caller.
 func (r *Reply) Wait(ctx context.Context) (*pb.PublishResponse, error) {
 	select {
 	case <-r.done:
+		r.response.Refused = r.list()
 		return &r.response, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-}
-
-// Only the first refusals of a batch have their own message, so that the answer to very many bad
-// events is not a hundred times their size.
-const describedRefusals = 1024
-
-func (r *Reply) refuse(index int, cause error) {
-	refusal := &pb.Refusal{Index: uint32(index), Error: describe(cause)}
-	if len(r.response.Refused) >= describedRefusals {
-		refusal.Error.Message = ""
-	}
-	r.response.Refused = append(r.response.Refused, refusal)
 }
 
 // hold makes the answer wait for one more call of answer.

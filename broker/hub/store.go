@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
@@ -83,15 +82,8 @@ func (h *Hub) keep(k kept, reply *Reply) {
 }
 
 func (r *Reply) fail(k kept, failed []*pb.Refusal) {
-	if len(failed) == 0 {
-		return
-	}
 	for _, f := range failed {
-		r.response.Refused = append(r.response.Refused, &pb.Refusal{Index: k.indexes[f.Index], Error: f.Error})
+		r.refuse(int(k.indexes[f.Index]), f.Error)
 	}
 	r.response.Accepted -= uint32(len(failed))
-	slices.SortFunc(r.response.Refused, func(a, b *pb.Refusal) int { return cmp.Compare(a.Index, b.Index) })
-	for _, refusal := range r.response.Refused[min(len(r.response.Refused), describedRefusals):] {
-		refusal.Error = &pb.Error{Code: refusal.Error.Code}
-	}
 }
