@@ -133,7 +133,7 @@ func (s *Subscription) take(ctx context.Context) error {
 // makeRoom waits until the client's backlogs may grow. It is called with the lock held.
 func (sb *subscriber) makeRoom(ctx context.Context) {
 	for ctx.Err() == nil {
-		shared := len(sb.all) > 1 || sb.changes > 0
+		shared := sb.bytes >= soleBacklog && sb.shared()
 		if sb.bytes < soleBacklog || sb.bytes < sharedBacklog && (shared || sb.anyLatest) {
 			return
 		}
@@ -156,6 +156,17 @@ func (sb *subscriber) makeRoom(ctx context.Context) {
 			slowest.shed()
 		}
 	}
+}
+
+// shared reports whether holding the stream back would hold up anyone but the one reader who can
+// make room: another subscription, or a call that waits for the broker's answer.
+func (sb *subscriber) shared() bool {
+	if len(sb.all) == 1 && sb.changes+len(sb.leaving) == 0 {
+		for _, sole := range sb.all {
+			return sole.bytes < sb.bytes // the rest is left to subscriptions that have ended
+		}
+	}
+	return true
 }
 
 func (sb *subscriber) slowest() (slowest *Subscription, since time.Time) {
