@@ -60,7 +60,9 @@ func (t *topic) follow(l *layout) {
 	}
 	if isNew {
 		t.exists.Store(false)
-		for m := range t.members {
+	}
+	for m := range t.members { // each has looked at the topic for itself
+		if id := m.topicID.Load(); id != nil && *id != l.id && m.ctx.Err() == nil {
 			m.notify(&pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_GAP, Message: recreated})
 			m.stop(errors.New(recreated))
 		}

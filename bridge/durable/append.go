@@ -57,6 +57,8 @@ type batch struct {
 
 	mu      sync.Mutex
 	refused []*pb.Refusal
+	cause   error // of the last refusal, which those after it are likely to share
+	why     *pb.Error
 }
 
 func (b *batch) answer(t *topic, index uint32, err error) {
@@ -75,7 +77,10 @@ func (b *batch) answer(t *topic, index uint32, err error) {
 func (b *batch) refuse(index uint32, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.refused = append(b.refused, &pb.Refusal{Index: index, Error: b.store.describe(err)})
+	if !errors.Is(err, b.cause) {
+		b.cause, b.why = err, b.store.describe(err)
+	}
+	b.refused = append(b.refused, &pb.Refusal{Index: index, Error: b.why})
 }
 
 func (b *batch) settle() {

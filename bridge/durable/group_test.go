@@ -221,3 +221,28 @@ func TestNewPartitionsArePickedUp(t *testing.T) {
 	expect(t, plain, span(0, keys, 1))
 	expect(t, Subscribe(t, c, w.topic, "", client.Resume(old)), span(0, keys, 1))
 }
+
+func TestAMemberHearsThatItsTopicWasMadeAgain(t *testing.T) {
+	w := newWorld(t)
+	c := Dial(t, w.start("a"))
+	member := Subscribe(t, c, w.topic, "", client.Group(w.group))
+	w.deleteTopic()
+	w.publish(Dial(t, w.start("b")), 0, 1)
+	for ctx := Context(t); ; {
+		if _, notice := Next(ctx, t, member); notice != nil && notice.Kind == client.Gap {
+			return
+		}
+	}
+}
+
+func TestLeavingDoesNotWaitForAnotherSubscriptionsReader(t *testing.T) {
+	w := newWorld(t)
+	c := Dial(t, w.start("a"))
+	member, unread := Subscribe(t, c, w.topic, "", client.Group(w.group)), Subscribe(t, c, "live", "")
+	for n := range 8 {
+		_, err := c.Publish(Context(t), keyed("live", n, 256<<10))
+		must(t, err)
+	}
+	must(t, member.Leave(Context(t)))
+	expect(t, unread, span(0, 8, 1))
+}

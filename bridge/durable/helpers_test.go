@@ -99,6 +99,15 @@ func (w *world) trim() {
 	must(w.t, errors.Join(err, deleted.Error()))
 }
 
+func (w *world) deleteTopic() {
+	_, err := w.admin().DeleteTopic(Context(w.t), w.topic)
+	must(w.t, err)
+	Eventually(w.t, "the topic is gone", func() bool {
+		topics, err := w.admin().ListTopics(Context(w.t))
+		return err == nil && !topics.Has(w.topic)
+	})
+}
+
 func (w *world) stored() (numbers []int) {
 	for _, record := range w.kafka.Consume(w.topic, int(w.kafka.Length(w.topic))) {
 		numbers = append(numbers, number(record.Value))

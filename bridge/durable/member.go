@@ -28,7 +28,7 @@ type member struct {
 	ctx        context.Context
 	stop       context.CancelCauseFunc
 	changed    wake
-	topicID    [16]byte
+	topicID    atomic.Pointer[[16]byte] // nil until it has looked
 	client     *kgo.Client
 	confirmed  atomic.Bool
 
@@ -149,7 +149,7 @@ func (m *member) saveStart() error {
 	if err != nil {
 		return err
 	}
-	m.topicID = l.id
+	m.topicID.Store(&l.id)
 	admin := kadm.NewClient(t.store.admin)
 	return retry(ctx, func() error {
 		saved, err := admin.FetchOffsets(ctx, m.Group)

@@ -146,9 +146,7 @@ func (r *reader) take(partition int, records []*kgo.Record, isMain bool) {
 		version := r.version.Load()
 		count := r.match(records)
 		r.count(&t.counts)
-		if isMain {
-			r.offerSample(records[0])
-		} else {
+		if !isMain {
 			r.awaitRoom()
 		}
 		t.mu.Lock()
@@ -163,6 +161,9 @@ func (r *reader) take(partition int, records []*kgo.Record, isMain bool) {
 			}
 		}
 		t.mu.Unlock()
+		if isMain {
+			r.offerSample(records[0])
+		}
 		r.records, r.bytes, r.raw = 0, 0, 0 // what is read again was fetched once
 		records = records[count:]
 	}

@@ -2,14 +2,20 @@ package durable_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/siftbus/siftbus/broker"
 	"github.com/siftbus/siftbus/broker/auth"
 	. "github.com/siftbus/siftbus/broker/brokertest"
 	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/client"
+	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+	"github.com/siftbus/siftbus/proto/wire"
 )
 
 func TestARelayFailsOverFailsAndRecovers(t *testing.T) {
@@ -116,5 +122,27 @@ func TestARawEventIsHeldToTheGrantAsItWillBeRead(t *testing.T) {
 		if _, err := c.Publish(Context(t), client.Event{Topic: w.topic, Body: []byte(body), Raw: true}); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", body, err, want)
 		}
+	}
+}
+
+func TestARelayTakesTheLargestBatch(t *testing.T) {
+	w := newWorld(t)
+	w.start("near")
+	conn, err := grpc.NewClient(w.Start("edge").Address(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	must(t, err)
+	defer conn.Close()
+	stream, err := pb.NewBrokerServiceClient(conn).Publish(Context(t))
+	must(t, err)
+
+	// It just fits in a message, and no longer does once its events have ids and times.
+	const count = 128
+	raw := func(size int) *pb.Event {
+		return &pb.Event{Topic: w.topic, Body: &pb.Event_Raw{Raw: make([]byte, size)}}
+	}
+	request := &pb.PublishRequest{Events: slices.Repeat([]*pb.Event{raw(wire.MaxMessageBytes/count - len(w.topic) - 16)}, count)}
+	must(t, stream.Send(request))
+	answer, err := stream.Recv()
+	if err != nil || answer.Accepted != count || w.kafka.Length(w.topic) != count {
+		t.Errorf("%d accepted, %d stored, and %v", answer.GetAccepted(), w.kafka.Length(w.topic), err)
 	}
 }

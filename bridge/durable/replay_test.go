@@ -111,12 +111,7 @@ func TestATopicThatIsMadeAgainGivesAGap(t *testing.T) {
 	w.publish(c, 0, 60)
 	expect(t, open, span(0, 60, 1))
 	saved := open.Cursor()
-	_, err := w.admin().DeleteTopic(Context(t), w.topic)
-	must(t, err)
-	Eventually(t, "the topic is gone", func() bool {
-		topics, err := w.admin().ListTopics(Context(t))
-		return err == nil && !topics.Has(w.topic)
-	})
+	w.deleteTopic()
 	resumed := Subscribe(t, c, w.topic, "", client.Resume(saved))
 	w.publish(c, 60, 180)
 	for _, s := range []*client.Subscription{open, resumed} {

@@ -71,7 +71,7 @@ func (p *partition) position() int64 {
 // take turns the matches among fetched records into tasks.
 func (m *member) take(d *decoder, fetched kgo.FetchPartition) {
 	var matches []*task
-	source := cursor.Source(m.topic.name, m.topicID, fetched.Partition)
+	source := cursor.Source(m.topic.name, *m.topicID.Load(), fetched.Partition)
 	for _, record := range fetched.Records {
 		if d.read(record) && m.Compiled.Matches(&d.reader) {
 			matches = append(matches, &task{offset: record.Offset, key: string(record.Key), event: d.appendEvent(nil, source, record)})

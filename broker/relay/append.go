@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ type appender struct {
 
 type batch struct {
 	events event.Pack
-	count  uint32
+	count  int
 	since  time.Time
 	done   func([]*pb.Refusal)
 }
@@ -75,35 +76,52 @@ func (a *appender) next() (batches []*batch) {
 	return batches
 }
 
+// send stores batches, in calls of about callBytes however large each is, and answers them.
 func (r *Relay) send(batches []*batch) {
-	request := &peerv1.AppendRequest{}
+	var events event.Pack
 	for _, b := range batches {
-		request.Events = append(request.Events, b.events...)
+		events = append(events, b.events...)
 	}
+	var failures []*pb.Error // by event
+	for deadline := batches[0].since.Add(failOverTime); len(events) > 0; {
+		rest, count := events, 0
+		for ; len(rest) > 0 && len(events)-len(rest) < callBytes; count++ {
+			_, rest, _ = rest.Cut()
+		}
+		failures = append(failures, r.store(events[:len(events)-len(rest)], count, deadline)...)
+		events = rest
+	}
+	for _, b := range batches {
+		var refused []*pb.Refusal
+		for index, why := range failures[:b.count] {
+			if why != nil {
+				refused = append(refused, &pb.Refusal{Index: uint32(index), Error: why})
+			}
+		}
+		failures = failures[b.count:]
+		b.done(refused)
+	}
+}
+
+// store tries one call until the deadline, and returns for each event why it failed, or nil.
+func (r *Relay) store(events event.Pack, count int, deadline time.Time) []*pb.Error {
 	var answer *peerv1.AppendResponse
 	err := errors.New("the broker that has it is too slow")
-	for deadline := batches[0].since.Add(failOverTime); time.Now().Before(deadline); {
-		if answer, err = r.call(request); err == nil || errors.Is(err, errNone) || !pause(r.ctx, lookEvery) {
+	for time.Now().Before(deadline) {
+		if answer, err = r.call(&peerv1.AppendRequest{Events: events}); err == nil || errors.Is(err, errNone) || !pause(r.ctx, lookEvery) {
 			break
 		}
 	}
-	first := uint32(0)
-	for _, b := range batches {
-		var refused []*pb.Refusal
-		if err != nil {
-			why := feed.Unavailable(err)
-			for index := range b.count {
-				refused = append(refused, &pb.Refusal{Index: index, Error: why})
-			}
-		}
-		for _, refusal := range answer.GetRefused() {
-			if first <= refusal.Index && refusal.Index < first+b.count && refusal.Error != nil {
-				refused = append(refused, &pb.Refusal{Index: refusal.Index - first, Error: refusal.Error})
-			}
-		}
-		first += b.count
-		b.done(refused)
+	if err != nil {
+		return slices.Repeat([]*pb.Error{feed.Unavailable(err)}, count)
 	}
+	failures := make([]*pb.Error, count)
+	for _, refusal := range answer.Refused {
+		if int(refusal.Index) < count {
+			failures[refusal.Index] = refusal.Error
+		}
+	}
+	return failures
 }
 
 func (r *Relay) call(request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
