@@ -57,6 +57,7 @@ type options struct {
 	json, quick bool
 	rounds      int
 	profiles    string
+	chart       string
 	siftbus     string
 	kafka       string
 }
@@ -67,6 +68,7 @@ func main() {
 	pflag.BoolVar(&o.quick, "quick", false, "one round at a twentieth of the size: shows that it works, and no more")
 	pflag.IntVar(&o.rounds, "rounds", 5, "how many times each side runs, after once to warm up")
 	pflag.StringVar(&o.profiles, "profile", "", "afterwards run ours again, and save CPU profiles of it in this `FOLDER`")
+	pflag.StringVar(&o.chart, "chart", "", "also draw the rates beside those of NATS, as SVG in this `FILE`")
 	pflag.StringVar(&o.siftbus, "siftbus", "", "use this `BINARY`, and don't build one from the checkout")
 	pflag.StringVar(&o.kafka, "kafka", "", "use the Kafka at `ADDR,...`, and don't start one")
 	pflag.Usage = usage
@@ -88,6 +90,7 @@ func runAll(chosen []benchmark, o options) (passed bool) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	passed = true
+	var results []result
 	for _, b := range chosen {
 		r, err := compare(ctx, b, o)
 		switch {
@@ -100,6 +103,13 @@ func runAll(chosen []benchmark, o options) (passed bool) {
 			fmt.Print(r)
 		}
 		if ctx.Err() != nil {
+			return false
+		}
+		results = append(results, r)
+	}
+	if passed && o.chart != "" {
+		if err := writeChart(o.chart, results); err != nil {
+			fmt.Fprintln(os.Stderr, err)
 			return false
 		}
 	}
