@@ -116,7 +116,11 @@ func findBrokers(g *topology.Graph, names []string) (brokers []int, err error) {
 			}
 		}
 		if len(brokers) == before {
-			return nil, fmt.Errorf("there is no broker %q: the names go from %q to %q", name, g.Nodes[0].Name, g.Nodes[len(g.Nodes)-1].Name)
+			var some []string
+			for _, n := range g.Nodes[:min(len(g.Nodes), 12)] {
+				some = append(some, n.Name)
+			}
+			return nil, fmt.Errorf("there is no broker %q: of the %d, the first are %q", name, len(g.Nodes), some)
 		}
 	}
 	slices.Sort(brokers)

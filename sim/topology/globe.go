@@ -70,4 +70,22 @@ func placeOnGlobe(g *Graph, points []point) {
 		g.Nodes[i].X = squeeze * math.Remainder(p.longitude()-middle.longitude(), 2*math.Pi)
 		g.Nodes[i].Y = -math.Asin(p[2])
 	}
+	spreadStacked(g.Nodes)
+}
+
+// spreadStacked moves the nodes that would be drawn on top of another to a spiral around it.
+func spreadStacked(nodes []Node) {
+	const goldenAngle = 2.39996
+	step := 1e-6
+	for _, n := range nodes {
+		step = max(step, math.Hypot(n.X-nodes[0].X, n.Y-nodes[0].Y)/30)
+	}
+	stacked := map[[2]float32]float64{}
+	for i, n := range nodes {
+		place := [2]float32{float32(n.X), float32(n.Y)}
+		below := stacked[place]
+		stacked[place]++
+		sin, cos := math.Sincos(below * goldenAngle)
+		nodes[i].X, nodes[i].Y = n.X+step*math.Sqrt(below)*cos, n.Y+step*math.Sqrt(below)*sin
+	}
 }
