@@ -69,7 +69,9 @@ func TestEventsWaitForTheBrokerToComeBack(t *testing.T) {
 	a, b := o.Start("a"), o.Start("b")
 	s, c := Subscribe(t, Dial(t, b), "air", ""), Dial(t, a)
 	Publish(t, c, "air", 0, 1)
+	Expect(t, s, 0, 1, 1)
 	a.Close()
+	_ = AwaitNotice(t, s, client.Unreachable) // a restart before b has seen the crash would be a gap
 	expired, cancel := context.WithCancel(t.Context())
 	cancel()
 	if err := errors.Join(c.PublishAsync(t.Context(), Numbered("air", 1), nil), c.Flush(expired)); !errors.Is(err, context.Canceled) {
@@ -77,7 +79,7 @@ func TestEventsWaitForTheBrokerToComeBack(t *testing.T) {
 	}
 	o.Restart(a)
 	Publish(t, c, "air", 2, 3)
-	Expect(t, s, 0, 3, 1)
+	Expect(t, s, 1, 3, 1)
 }
 
 func TestClosingEndsEverything(t *testing.T) {
@@ -89,7 +91,7 @@ func TestClosingEndsEverything(t *testing.T) {
 	Expect(t, s, 0, 1, 1)
 
 	a.Close()
-	AwaitNotice(t, s, client.Gap)
+	_ = AwaitNotice(t, s, client.Gap)
 	var unanswered error
 	if err := c.PublishAsync(t.Context(), Numbered("air", 1), func(_ client.Receipt, err error) { unanswered = err }); err != nil {
 		t.Fatal(err)
