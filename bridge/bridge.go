@@ -77,11 +77,11 @@ func (b *Bridge) Run(ctx context.Context, ready func()) error {
 	works := func() { started <- struct{}{} }
 	for _, rule := range b.config.Imports {
 		m := b.newImporter(rule)
-		rules.Go(func() error { return m.describe(unlessStopped(ctx, m.run(ctx, works))) })
+		rules.Go(func() error { return m.describe(unlessStopped(ctx, b.onTopic(ctx, rule.From, m.ledger, m.run, works))) })
 	}
 	for _, rule := range b.config.Exports {
 		x := b.newExporter(rule)
-		rules.Go(func() error { return x.describe(unlessStopped(ctx, x.run(ctx, works))) })
+		rules.Go(func() error { return x.describe(unlessStopped(ctx, b.onTopic(ctx, rule.to(), x.ledger, x.run, works))) })
 	}
 	for range count {
 		select {
@@ -113,12 +113,6 @@ func (b *Bridge) dial(ctx context.Context, options ...client.Option) (*connectio
 		return err
 	}, func(err error) bool { return errors.Is(err, client.ErrUnavailable) })
 	return c, err
-}
-
-func (b *Bridge) ensureTopic(ctx context.Context, topic string) error {
-	return b.awaitKafka(ctx, func(ctx context.Context) error {
-		return kafka.EnsureTopic(ctx, b.admin, topic, b.config.Kafka.Partitions, b.config.Kafka.Replicas)
-	})
 }
 
 func (b *Bridge) awaitKafka(ctx context.Context, try func(context.Context) error) error {

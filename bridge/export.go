@@ -41,9 +41,6 @@ func (b *Bridge) newExporter(rule Export) *exporter {
 }
 
 func (x *exporter) run(ctx context.Context, works func()) error {
-	if err := x.bridge.ensureTopic(ctx, x.rule.to()); err != nil {
-		return err
-	}
 	drain, cancel := draining(ctx)
 	defer cancel()
 	options, err := x.bridge.config.Kafka.PatientOptions()

@@ -48,9 +48,6 @@ type run struct {
 // joinGroup calls joined once Kafka has given this member its share, which may be nothing.
 func (b *Bridge) joinGroup(ctx context.Context, rule Import, l *ledger, joined func()) (g *group, err error) {
 	name := rule.GroupIn(b.config.Cluster)
-	if err := b.ensureTopic(ctx, rule.From); err != nil {
-		return nil, err
-	}
 	if rule.Start == "latest" {
 		if err := b.awaitKafka(ctx, func(ctx context.Context) error { return startAtEnd(ctx, kadm.NewClient(b.admin), name, rule.From) }); err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/siftbus/siftbus/bridge/kafka"
 	"github.com/siftbus/siftbus/proto/cursor"
 )
 
@@ -50,17 +51,8 @@ func (t *topic) look(ctx context.Context, create bool) (*layout, error) {
 }
 
 func (t *topic) identify(ctx context.Context) (id [16]byte, partitions int, err error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
-	response, err := request.RequestWith(ctx, t.store.admin)
-	if err != nil {
-		return id, 0, err
-	}
-	if len(response.Topics) != 1 {
-		return id, 0, errStale
-	}
-	found := response.Topics[0]
-	if err = kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+	found, err := kafka.Describe(ctx, t.store.admin, t.name)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		t.exists.Store(false)
 	} else if len(found.Partitions) > cursor.MaxPartitions {
 		err = fmt.Errorf("%s is over the limit of %d partitions", t.name, cursor.MaxPartitions)

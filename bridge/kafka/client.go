@@ -111,21 +111,22 @@ func EnsureTopic(ctx context.Context, c *kgo.Client, topic string, partitions in
 	}
 }
 
-// hasLeaders asks the cluster itself, since kadm may answer from a cache.
-func hasLeaders(ctx context.Context, c *kgo.Client, topic string) (bool, error) {
+// Describe asks the cluster itself about a topic, since kadm may answer from a cache.
+func Describe(ctx context.Context, c *kgo.Client, topic string) (found kmsg.MetadataResponseTopic, err error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
 	response, err := request.RequestWith(ctx, c)
 	if err != nil {
-		return false, err
+		return found, err
 	}
 	if len(response.Topics) != 1 {
-		return false, kerr.UnknownTopicOrPartition
+		return found, kerr.UnknownTopicOrPartition
 	}
-	found := response.Topics[0]
-	if err := kerr.ErrorForCode(found.ErrorCode); err != nil {
-		return false, err
-	}
+	return response.Topics[0], kerr.ErrorForCode(response.Topics[0].ErrorCode)
+}
+
+func hasLeaders(ctx context.Context, c *kgo.Client, topic string) (bool, error) {
+	found, err := Describe(ctx, c, topic)
 	leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
-	return len(found.Partitions) > 0 && !slices.ContainsFunc(found.Partitions, leaderless), nil
+	return err == nil && len(found.Partitions) > 0 && !slices.ContainsFunc(found.Partitions, leaderless), err
 }
