@@ -1,10 +1,6 @@
 package yamlfile
 
-import (
-	"path/filepath"
-
-	"github.com/goccy/go-yaml/ast"
-)
+import "github.com/goccy/go-yaml/ast"
 
 // Secret is text that is hidden wherever it is printed, logged or marshalled.
 // Convert it to a string to use it.
@@ -25,17 +21,8 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalYAML takes the text as it is written, even if it looks like a number.
 func (s *Secret) UnmarshalYAML(node ast.Node) error {
-	return Scalar(node, func(text string) error {
+	return scalar(node, func(text string) error {
 		*s = Secret(text)
 		return nil
 	})
-}
-
-// Resolve makes the paths that the file has set relative to its folder.
-func (f *File) Resolve(paths ...*string) {
-	for _, path := range paths {
-		if *path != "" && !filepath.IsAbs(*path) {
-			*path = filepath.Join(filepath.Dir(f.name), *path)
-		}
-	}
 }

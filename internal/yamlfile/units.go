@@ -26,7 +26,7 @@ func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (s *Size) UnmarshalYAML(node ast.Node) error {
-	return Scalar(node, func(text string) error {
+	return scalar(node, func(text string) error {
 		bytes, err := humanize.ParseBytes(text)
 		if err != nil || bytes > 1<<62 {
 			return fmt.Errorf("%q is not a size, such as 64MiB", text)
@@ -46,7 +46,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (d *Duration) UnmarshalYAML(node ast.Node) error {
-	return Scalar(node, func(text string) error {
+	return scalar(node, func(text string) error {
 		parsed, err := time.ParseDuration(text)
 		if err != nil {
 			return fmt.Errorf("%q is not a duration, such as 10s", text)

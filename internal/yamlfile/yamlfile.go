@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 
@@ -69,6 +70,12 @@ func Read(source io.Reader, name string, into any) (*File, error) {
 		f.root = document.Body
 	}
 	if f.root != nil {
+		// YAML takes the ! of an unquoted filter for a tag, and drops it.
+		for _, tag := range ast.Filter(ast.TagType, f.root) {
+			if at := tag.GetToken(); !strings.HasPrefix(at.Value, "!!") {
+				return nil, fmt.Errorf("%s:%d: a value that begins with ! needs quotes around it", name, at.Position.Line)
+			}
+		}
 		if err := yaml.NodeToValue(f.root, into, yaml.Strict()); err != nil {
 			return nil, f.syntaxError(err)
 		}
@@ -87,10 +94,24 @@ func (f *File) syntaxError(err error) error {
 	if wrong, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok && wrong.Expected == ast.SequenceType {
 		return fmt.Errorf("%s:%d: expected %s", f.name, wrong.Token.Position.Line, describe(reflect.TypeFor[[]any]()))
 	}
+	if wrong, ok := errors.AsType[*valueError](err); ok {
+		return fmt.Errorf("%s:%d: %w", f.name, wrong.line, wrong.error)
+	}
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return fmt.Errorf("%s:%d: %s", f.name, located.GetToken().Position.Line, located.GetMessage())
+		return fmt.Errorf("%s:%d: %s", f.name, located.GetToken().Position.Line, withoutValues(located))
 	}
 	return fmt.Errorf("%s: %w", f.name, err)
+}
+
+// withoutValues keeps the text that the library quotes only if it is a key, and cannot be a token.
+func withoutValues(err yaml.Error) string {
+	before, quoted, _ := strings.Cut(err.GetMessage(), `"`)
+	text, _, _ := strings.Cut(quoted, `"`)
+	ofKey := strings.Contains(before, "unknown field") || strings.Contains(before, "mapping key")
+	if ofKey && (len(text) < 16 || strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == "") {
+		return err.GetMessage()
+	}
+	return strings.TrimRight(before, ": ")
 }
 
 func describe(t reflect.Type) string {
@@ -107,6 +128,15 @@ func describe(t reflect.Type) string {
 		return "a number"
 	default:
 		return "a whole number"
+	}
+}
+
+// Resolve makes the paths that the file has set relative to its folder.
+func (f *File) Resolve(paths ...*string) {
+	for _, path := range paths {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(filepath.Dir(f.name), *path)
+		}
 	}
 }
 
@@ -129,11 +159,27 @@ func (f *File) Locate(err error) error {
 	return err
 }
 
-// Scalar decodes a value by a function of its text, and keeps the line in the error.
+type valueError struct {
+	error
+	line int
+}
+
+// scalar decodes a value by a function of its text, and keeps the line in the error.
 // It is for a type's UnmarshalYAML(ast.Node).
-func Scalar(node ast.Node, parse func(text string) error) error {
-	if err := parse(node.GetToken().Value); err != nil {
-		return &yaml.SyntaxError{Message: err.Error(), Token: node.GetToken()}
+func scalar(node ast.Node, parse func(text string) error) error {
+	var err error
+	switch n := node.(type) {
+	case *ast.TagNode:
+		return scalar(n.Value, parse)
+	case *ast.LiteralNode: // after | or >
+		err = parse(strings.TrimRight(n.Value.Value, "\n"))
+	case ast.ScalarNode:
+		err = parse(n.GetToken().Value)
+	default:
+		err = errors.New("expected one value")
+	}
+	if err != nil {
+		return &valueError{err, node.GetToken().Position.Line}
 	}
 	return nil
 }
