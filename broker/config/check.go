@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strconv"
 	"time"
 
+	"github.com/siftbus/siftbus/internal/names"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 	"github.com/siftbus/siftbus/proto/wire"
 )
@@ -25,12 +25,12 @@ func (c *checker) that(key string, err error) {
 func (c *Config) Check() error {
 	var check checker
 	if c.Name != "" {
-		check.that("name", checkName(c.Name))
+		check.that("name", names.Check(c.Name))
 	}
 	if c.Zone != "" {
-		check.that("zone", checkName(c.Zone))
+		check.that("zone", names.Check(c.Zone))
 	}
-	check.that("cluster", checkName(c.Cluster))
+	check.that("cluster", names.Check(c.Cluster))
 	check.that("listen", checkAddress(c.Listen))
 	check.that("gossip", checkAddress(c.Gossip))
 	if c.HTTP != "" {
@@ -43,10 +43,10 @@ func (c *Config) Check() error {
 		check.that(fmt.Sprintf("join[%d]", i), checkAddress(seed))
 	}
 	for i, name := range c.Neighbors {
-		check.that(fmt.Sprintf("neighbors[%d]", i), checkName(name))
+		check.that(fmt.Sprintf("neighbors[%d]", i), names.Check(name))
 	}
 	for name, cost := range c.LinkCosts {
-		check.that("link_costs", checkName(name))
+		check.that("link_costs", names.Check(name))
 		check.that("link_costs", between(cost, 1, 1_000_000))
 	}
 
@@ -70,15 +70,6 @@ func (c *Config) Check() error {
 	}
 	_, err := c.Policy()
 	return err
-}
-
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]*$`)
-
-func checkName(name string) error {
-	if len(name) > 64 || !namePattern.MatchString(name) {
-		return fmt.Errorf("%q is not a name: use up to 64 bytes of letters, digits and . _ : -", name)
-	}
-	return nil
 }
 
 func checkAddress(address string) error {

@@ -4,6 +4,7 @@ package config
 import (
 	"time"
 
+	"github.com/siftbus/siftbus/bridge/durable"
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 	"github.com/siftbus/siftbus/routing"
@@ -112,8 +113,8 @@ func Default() Config {
 		Gossip:     "127.0.0.1:7401",
 		HTTP:       "127.0.0.1:7402",
 		Strategy:   routing.Advertisement,
-		Web:        Web{Heartbeat: DefaultHeartbeat},
-		Durability: defaultDurability(),
+		Web:        Web{Heartbeat: Duration(10 * time.Second)}, // well within the idle limits of common proxies
+		Durability: Durability{Kafka: durable.Defaults()},
 		Limits: Limits{
 			EventSize:      1 << 20,
 			EventDepth:     event.DefaultMaxDepth,

@@ -15,10 +15,15 @@ func differences(a, b reflect.Value) (keys []string) {
 		ours, theirs := a.FieldByIndex(field.Index), b.FieldByIndex(field.Index)
 		if field.Anonymous {
 			keys = append(keys, differences(ours, theirs)...)
-		} else if !reflect.DeepEqual(ours.Interface(), theirs.Interface()) {
+		} else if !bothEmpty(ours, theirs) && !reflect.DeepEqual(ours.Interface(), theirs.Interface()) {
 			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// bothEmpty takes a list that is written as [] for one that is left out.
+func bothEmpty(a, b reflect.Value) bool {
+	return (a.Kind() == reflect.Slice || a.Kind() == reflect.Map) && a.Len()+b.Len() == 0
 }

@@ -25,14 +25,16 @@ const EmbeddedKafka = "embedded"
 // DefaultData is in the folder that the broker is started in.
 const DefaultData = "siftbus-data"
 
-func defaultDurability() Durability {
-	return Durability{Kafka: durable.Defaults()}
-}
+// maxDurable bounds a list that every broker repeats to the others, and that labels metrics.
+const maxDurable = 10_000
 
 // Embedded reports whether the broker runs a stand-in for Kafka.
 func (d *Durability) Embedded() bool { return slices.Contains(d.Kafka.Brokers, EmbeddedKafka) }
 
 func (c *Config) checkDurability(check *checker) {
+	if len(c.Durable) > maxDurable {
+		check.that("durable", fmt.Errorf("%d topics are over the limit of %d", len(c.Durable), maxDurable))
+	}
 	for i, topic := range c.Durable {
 		err := event.CheckTopic(topic)
 		if event.HasWildcard(topic) {

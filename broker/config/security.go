@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/siftbus/siftbus/broker/auth"
+	"github.com/siftbus/siftbus/internal/names"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 )
 
@@ -60,15 +62,16 @@ func (s *Security) AuthenticatesClients() bool {
 
 // Credentials returns the tokens as the authenticator takes them.
 func (s *Security) Credentials() (tokens []auth.Token, err error) {
+	seen := map[[sha256.Size]byte]bool{}
 	for i, t := range s.Tokens {
 		token, err := t.credential()
-		if err == nil && slices.ContainsFunc(tokens, func(other auth.Token) bool { return other.Hash == token.Hash }) {
+		if err == nil && seen[token.Hash] {
 			err = errors.New("an earlier entry has the same token")
 		}
 		if err != nil {
 			return nil, &yamlfile.KeyError{Key: fmt.Sprintf("tokens[%d]", i), Err: err}
 		}
-		tokens = append(tokens, token)
+		tokens, seen[token.Hash] = append(tokens, token), true
 	}
 	return tokens, nil
 }
@@ -87,7 +90,7 @@ func (t *Token) credential() (token auth.Token, err error) {
 	default:
 		token.Hash = auth.Hash(string(t.Token))
 	}
-	if err := checkName(t.Name); err != nil {
+	if err := names.Check(t.Name); err != nil {
 		return token, err
 	}
 	_, err = t.Grant(t.Name)
@@ -100,15 +103,17 @@ func (c *Config) checkSecurity(check *checker) {
 	}
 	check.that("cluster_secret", checkSecret(c.ClusterSecret))
 	check.that("jwt.secret", checkSecret(c.JWT.Secret))
+	tokens, tokensErr := c.Credentials()
+	secretHash := auth.Hash(string(c.ClusterSecret))
 	if c.ClusterSecret != "" && (c.ClusterSecret == c.JWT.Secret ||
-		slices.ContainsFunc(c.Tokens, func(t Token) bool { return t.Token == c.ClusterSecret })) {
+		slices.ContainsFunc(tokens, func(t auth.Token) bool { return t.Hash == secretHash })) {
 		check.that("cluster_secret", errors.New("it must differ from every client's credentials"))
 	}
 	if c.AuthenticatesClients() && c.ClusterSecret == "" && len(c.Join) > 0 {
 		check.that("join", errors.New("brokers that ask clients for credentials need a cluster_secret, or any client could pose as a broker"))
 	}
-	if _, err := c.Credentials(); check.err == nil {
-		check.err = err
+	if check.err == nil {
+		check.err = tokensErr
 	}
 
 	var missing []string

@@ -21,8 +21,7 @@ type TopicRule struct {
 	Cuts []float64 `yaml:"cuts,omitempty"`
 }
 
-// Rule checks the rule, and returns it as routing takes it.
-func (t TopicRule) Rule() (routing.Rule, error) {
+func (t TopicRule) rule() (routing.Rule, error) {
 	cells, err := routing.Slicing{SliceBy: t.SliceBy, Slices: t.Slices, Range: t.Range, Cuts: t.Cuts}.Cells()
 	if err != nil {
 		return routing.Rule{}, err
@@ -34,7 +33,7 @@ func (t TopicRule) Rule() (routing.Rule, error) {
 // Policy checks the strategies, and returns them as routing takes them.
 func (c *Config) Policy() (policy routing.Policy, err error) {
 	for i, topic := range c.Topics {
-		rule, err := topic.Rule()
+		rule, err := topic.rule()
 		if err != nil {
 			return nil, &yamlfile.KeyError{Key: fmt.Sprintf("topics[%d]", i), Err: err}
 		}

@@ -21,9 +21,6 @@ type Web struct {
 	Pprof bool `yaml:"pprof"`
 }
 
-// DefaultHeartbeat is well within the idle limits of common proxies.
-const DefaultHeartbeat = Duration(10 * time.Second)
-
 func (c *Config) checkWeb(check *checker) {
 	for i, origin := range c.AllowedOrigins {
 		u, err := url.Parse(origin)
