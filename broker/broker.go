@@ -21,7 +21,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
@@ -41,13 +40,12 @@ type Broker struct {
 	listeners
 	security
 	durability
-	metrics *prometheus.Registry
-	hub     *hub.Hub
-	links   *link.Manager
-	gossip  *gossip.Gossip
-	grpc    *grpc.Server
-	health  *health.Server
-	http    *http.Server
+	hub    *hub.Hub
+	links  *link.Manager
+	gossip *gossip.Gossip
+	grpc   *grpc.Server
+	health *health.Server
+	http   *http.Server
 
 	clients     *clients
 	connections connections
@@ -98,7 +96,6 @@ func (b *Broker) start(ctx context.Context) error {
 		SubscriberQueue: int(c.Limits.Queue), TotalQueue: int(c.Limits.TotalQueue / 4 * 3),
 	}, b.links, b.log)
 	b.running.Go(func() { b.hub.Run(b.ctx) })
-	b.metrics = b.newMetrics()
 	if err := b.openStore(); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (b *Broker) serveHTTP() {
 		return
 	}
 	b.http = web.NewServer(webService{&clientService{Broker: b}}, web.Parts{
-		Config: &b.config, Hub: b.hub, Auth: &b.clientAuth, Metrics: b.metrics, TLS: b.serverTLS(), Log: b.log,
+		Config: &b.config, Hub: b.hub, Auth: &b.clientAuth, Metrics: b.metricsHandler, TLS: b.serverTLS(), Log: b.log,
 	})
 	listener := b.limitConnections(b.httpListener)
 	b.running.Go(func() {

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -40,13 +41,15 @@ func (b *Broker) openStore() (err error) {
 			return err
 		}
 		settings.Settings = b.embedded.Settings()
+		if b.config.AuthenticatesClients() {
+			b.log.Warn("the embedded Kafka asks for no token: any user of this host can read and write the durable topics")
+		}
 	}
 	host := durable.Host{Name: b.self.Name, EventDepth: b.config.Limits.EventDepth, Log: b.log, Sample: b.hub.Sample}
 	if b.kafka, err = durable.Open(settings, host); err != nil {
 		return err
 	}
 	b.store, b.kafkaAddresses = b.kafka, settings.Brokers
-	b.metrics.MustRegister(kafkaCollector{b.kafka})
 	return nil
 }
 
@@ -73,10 +76,12 @@ func (b *Broker) closeStore() {
 }
 
 func (s *clientService) ListGroups(ctx context.Context, request *pb.ListGroupsRequest) (*pb.ListGroupsResponse, error) {
-	if err := auth.GrantOf(ctx).CheckInspect(); err != nil {
+	grant := auth.GrantOf(ctx)
+	if err := grant.CheckInspect(); err != nil {
 		return nil, err
 	}
 	groups, err := s.groups(ctx, request.Name)
+	groups = slices.DeleteFunc(groups, func(group *pb.Group) bool { return !grant.SeesTopic(group.Topic) })
 	return &pb.ListGroupsResponse{Groups: groups}, err
 }
 

@@ -1,17 +1,23 @@
 package broker
 
 import (
+	"net/http"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/siftbus/siftbus/bridge/durable"
 )
 
-// newMetrics returns the registry that /metrics serves.
-func (b *Broker) newMetrics() *prometheus.Registry {
+// metricsHandler serves /metrics.
+func (b *Broker) metricsHandler() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{b})
-	return registry
+	if b.kafka != nil {
+		registry.MustRegister(kafkaCollector{b.kafka})
+	}
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
 // collector reads the counts that the broker keeps anyway, so metrics cost nothing between scrapes.

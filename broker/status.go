@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/event"
@@ -10,10 +11,16 @@ import (
 )
 
 func (s *clientService) Status(ctx context.Context, _ *pb.StatusRequest) (*pb.StatusResponse, error) {
-	if err := auth.GrantOf(ctx).CheckInspect(); err != nil {
+	grant := auth.GrantOf(ctx)
+	if err := grant.CheckInspect(); err != nil {
 		return nil, err
 	}
-	return s.Broker.Status(), nil
+	response := s.Broker.Status()
+	if !grant.SeesEverything() {
+		response.Claims = nil // they tell what others publish
+	}
+	response.Durable = slices.DeleteFunc(slices.Clone(response.Durable), func(topic string) bool { return !grant.SeesTopic(topic) })
+	return response, nil
 }
 
 // Status describes the broker, and the overlay as it sees it.

@@ -132,7 +132,7 @@ func (a *Authenticator) authenticate(ctx context.Context, token string, inURL bo
 }
 
 func bind(ctx context.Context, grant *Grant, valid context.Context, expiry time.Time) (context.Context, func(), error) {
-	ctx, end := context.WithCancelCause(WithGrant(ctx, grant))
+	ctx, end := context.WithCancelCause(withGrant(ctx, grant))
 	stopWatching, stopTimer := context.AfterFunc(valid, func() { end(errChanged) }), func() bool { return false }
 	if !expiry.IsZero() {
 		stopTimer = time.AfterFunc(time.Until(expiry), func() { end(errExpired) }).Stop

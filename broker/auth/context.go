@@ -7,8 +7,7 @@ import (
 
 type grantKey struct{}
 
-// WithGrant returns a context that carries the caller's grant.
-func WithGrant(ctx context.Context, grant *Grant) context.Context {
+func withGrant(ctx context.Context, grant *Grant) context.Context {
 	return context.WithValue(ctx, grantKey{}, grant)
 }
 

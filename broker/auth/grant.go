@@ -22,7 +22,7 @@ type Grant struct {
 	Groups    []string // patterns of the names of the groups that it may join
 	// Filter, if set, must match every event that is published or delivered.
 	Filter *filter.Filter
-	// Inspect allows a view of the whole broker: its status, traces, subscriptions and groups.
+	// Inspect allows a view of the broker: its status, traces, subscriptions and groups.
 	Inspect bool
 
 	MaxSubscriptions int     // on one broker; 0 for no limit of its own
@@ -48,10 +48,18 @@ func (g *Grant) CheckInspect() error {
 	return nil
 }
 
-// Sees reports whether an inspecting client may be shown another's subscription: one on topics
-// that it could subscribe to itself, and only its own if it is held to a filter.
+// SeesTopic reports whether an inspecting client may be told of a topic or a pattern: it must be
+// able to subscribe to it.
+func (g *Grant) SeesTopic(pattern string) bool { return covers(g.Subscribe, pattern) }
+
+// SeesEverything reports whether no event is outside the grant.
+func (g *Grant) SeesEverything() bool { return g.Filter == nil && g.SeesTopic(event.AllTopics) }
+
+// Sees reports whether an inspecting client may be shown a subscription. One that is held to a
+// filter sees only its own, and a name is not enough for that, since JWTs may share one.
 func (g *Grant) Sees(owner *Grant, topic string) bool {
-	return owner.Name == g.Name || g.Filter == nil && covers(g.Subscribe, topic)
+	return g.SeesTopic(topic) &&
+		(g.Filter == nil || owner.Name == g.Name && owner.Filter != nil && owner.Filter.Text() == g.Filter.Text())
 }
 
 func covers(allowed []string, pattern string) bool {

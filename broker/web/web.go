@@ -14,10 +14,8 @@ import (
 	"net/http/pprof"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/config"
@@ -44,8 +42,8 @@ type Parts struct {
 	Config  *config.Config
 	Hub     *hub.Hub
 	Auth    *auth.Authenticator
-	Metrics prometheus.Gatherer
-	TLS     *tls.Config // nil for plain HTTP
+	Metrics func() http.Handler // called once, at the first scrape
+	TLS     *tls.Config         // nil for plain HTTP
 	Log     *slog.Logger
 }
 
@@ -87,7 +85,8 @@ func (s *server) routes() http.Handler {
 	get("/v1/overlay", s.inspecting(s.describeOverlay))
 	get("/v1/subscriptions", s.inspecting(s.listSubscriptions))
 	get("/v1/groups", s.inspecting(s.listGroups))
-	get("/metrics", s.inspecting(plain(promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}).ServeHTTP)))
+	metrics := sync.OnceValue(s.Metrics)
+	get("/metrics", s.inspecting(plain(func(w http.ResponseWriter, r *http.Request) { metrics().ServeHTTP(w, r) })))
 	if s.Config.Pprof {
 		get("/debug/pprof/", s.inspecting(plain(pprof.Index)))
 		get("/debug/pprof/profile", s.inspecting(plain(pprof.Profile)))
