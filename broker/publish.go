@@ -97,6 +97,10 @@ func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStrea
 		} else if err != nil {
 			return err
 		}
+		if ctx.Err() != nil { // the token has ended, but the stream lasts while an answer is stuck in it
+			parts.Free()
+			return context.Cause(ctx)
+		}
 		message := parts.MaterializeToBuffer(wire.Pool)
 		parts.Free()
 		var reply *hub.Reply
