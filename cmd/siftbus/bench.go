@@ -94,7 +94,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	}
 	report, err := run.Stop()
 	hideProgress()
-	return cmp.Or(b.print(report), err, report.Check())
+	return cmp.Or(err, report.Check(), b.print(report)) // a closed pipe must not hide a failure
 }
 
 func (b *bench) print(r load.Report) error {

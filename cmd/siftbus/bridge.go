@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/siftbus/siftbus/bridge"
+	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 )
@@ -65,6 +66,7 @@ in hand; a second one stops it at once. TLS and SASL toward Kafka are set in the
 	flags.StringVar(&d.cluster, "cluster", defaults.Cluster, "the overlay's `NAME`; two overlays on one Kafka need different ones")
 	flags.StringVar(&d.http, "http", "", "`ADDR` for /metrics, /healthz and /readyz (default: none)")
 	d.connection.addFlags(flags)
+	flags.Lookup("insecure").Usage += ", and --http beyond loopback"
 	d.logging.addFlags(cmd)
 	return cmd
 }
@@ -72,17 +74,21 @@ in hand; a second one stops it at once. TLS and SASL toward Kafka are set in the
 func (d *bridgeDaemon) run(ctx context.Context, flags *pflag.FlagSet) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	config, err := d.load(flags)
+	settings, err := d.load(flags)
 	if err != nil {
 		return err
 	}
 	if _, err := d.connection.options(); err != nil {
 		return err
 	}
+	if settings.HTTP != "" && !config.IsLoopback(settings.HTTP) && !d.connection.insecure {
+		return usagef("http: %s can be reached from other hosts, and a bridge's metrics have neither TLS nor a token: "+
+			"listen on loopback, or on a network that you trust, give --insecure", settings.HTTP)
+	}
 	log := d.logging.logger()
-	b, err := bridge.New(config, d.connection.dial, log)
+	b, err := bridge.New(settings, d.connection.dial, log)
 	if err == nil {
-		err = b.Run(ctx, func() { d.logging.ready("name", config.Name, "http", b.HTTPAddress()) })
+		err = b.Run(ctx, func() { d.logging.ready("name", settings.Name, "http", b.HTTPAddress()) })
 	}
 	if err != nil {
 		return failedToStart(err)
@@ -107,15 +113,17 @@ func (d *bridgeDaemon) load(flags *pflag.FlagSet) (_ bridge.Config, err error) {
 	}
 	fromFile := f.Check()
 	c := &d.connection
-	c.servers = flagOr(flags, "server", c.servers, strings.Join(f.Server, ","))
-	c.token = flagOr(flags, "token", c.token, string(f.Token))
-	c.tls = flagOr(flags, "tls", c.tls, f.TLS)
-	c.ca = flagOr(flags, "ca", c.ca, f.CA)
-	c.insecure = flagOr(flags, "insecure", c.insecure, f.Insecure)
-	f.Name = flagOr(flags, "name", d.name, f.Name)
-	f.Cluster = flagOr(flags, "cluster", d.cluster, f.Cluster)
-	f.HTTP = flagOr(flags, "http", d.http, f.HTTP)
-	f.Kafka.Brokers = flagOr(flags, "kafka", d.kafka, f.Kafka.Brokers)
+	fromFlags := d.connection
+	*c = connection{servers: strings.Join(f.Server, ","), token: string(f.Token), ca: f.CA, tls: f.TLS, insecure: f.Insecure}
+	setIfGiven(flags, "server", &c.servers, fromFlags.servers)
+	setIfGiven(flags, "token", &c.token, fromFlags.token)
+	setIfGiven(flags, "tls", &c.tls, fromFlags.tls)
+	setIfGiven(flags, "ca", &c.ca, fromFlags.ca)
+	setIfGiven(flags, "insecure", &c.insecure, fromFlags.insecure)
+	setIfGiven(flags, "name", &f.Name, d.name)
+	setIfGiven(flags, "cluster", &f.Cluster, d.cluster)
+	setIfGiven(flags, "http", &f.HTTP, d.http)
+	setIfGiven(flags, "kafka", &f.Kafka.Brokers, d.kafka)
 	if err := d.setRules(&f.Config); err != nil {
 		return f.Config, err
 	}
@@ -130,13 +138,6 @@ func (d *bridgeDaemon) load(flags *pflag.FlagSet) (_ bridge.Config, err error) {
 		}
 		return f.Config, file.Locate(err)
 	}
-}
-
-func flagOr[T any](flags *pflag.FlagSet, name string, given, otherwise T) T {
-	if flags.Changed(name) {
-		return given
-	}
-	return otherwise
 }
 
 // setRules puts the rules of the flags, if there are any, in place of the file's.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/client"
+	"github.com/siftbus/siftbus/internal/pki"
 )
 
 // connection is the flags of every command that is a broker's client.
@@ -74,11 +74,10 @@ func (c *connection) options() (options []client.Option, err error) {
 		return nil, usagef("--server names no broker")
 	}
 	for _, address := range c.addresses() {
-		host, _, err := net.SplitHostPort(address)
-		if err != nil || strings.Contains(address, "/") {
+		if _, _, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") {
 			return nil, usagef("--server: %q is not an address: write HOST:PORT, such as %s", address, config.DefaultListen)
 		}
-		if local := host == "localhost" || net.ParseIP(host).IsLoopback(); c.token != "" && !local && !secure && !c.insecure {
+		if c.token != "" && !config.IsLoopback(address) && !secure && !c.insecure {
 			return nil, usagef("the token would travel to %s in clear: add --tls or --ca FILE, or else --insecure", address)
 		}
 	}
@@ -89,9 +88,9 @@ func (c *connection) options() (options []client.Option, err error) {
 		options = append(options, client.WithTokenSource(c.readToken))
 	}
 	if secure {
-		trusted, err := c.authorities()
+		trusted, err := pki.LoadRoots(c.ca)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("--ca: %w", err)
 		}
 		options = append(options, client.WithTLS(&tls.Config{RootCAs: trusted}))
 	}
@@ -113,20 +112,4 @@ func (c *connection) readToken(context.Context) (string, error) {
 		c.token = text
 	}
 	return text, nil
-}
-
-// authorities returns those of --ca, or nil for the system's.
-func (c *connection) authorities() (*x509.CertPool, error) {
-	if c.ca == "" {
-		return nil, nil
-	}
-	text, err := readText(c.ca)
-	if err != nil {
-		return nil, fmt.Errorf("--ca: %w", err)
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM([]byte(text)) {
-		return nil, fmt.Errorf("--ca: %s has no PEM certificate", c.ca)
-	}
-	return pool, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"syscall"
 
@@ -47,7 +48,11 @@ func report(err error) int {
 }
 
 // readerLeft reports whether standard output is a pipe that was closed, as head does.
-func readerLeft(err error) bool { return errors.Is(err, syscall.EPIPE) }
+// A broken connection is the same error, but not a file's.
+func readerLeft(err error) bool {
+	failed, ofFile := errors.AsType[*fs.PathError](err)
+	return ofFile && errors.Is(failed, syscall.EPIPE)
+}
 
 // arguments checks how many a command has: those named, and then at most a number more, or any
 // number if that is negative.

@@ -77,6 +77,13 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+// setIfGiven lets a flag, or its variable, beat a file.
+func setIfGiven[T any](flags *pflag.FlagSet, name string, setting *T, value T) {
+	if flags.Changed(name) {
+		*setting = value
+	}
+}
+
 // interruptible returns a context that SIGINT or SIGTERM ends. A second one ends the process.
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

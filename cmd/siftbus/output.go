@@ -11,11 +11,20 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
+
+	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/output"
 )
 
 // newOutput buffers standard output. Its errors are kept for Flush to return.
 func newOutput() *bufio.Writer { return bufio.NewWriterSize(os.Stdout, 64<<10) }
+
+func writeEvent(out *bufio.Writer, format output.Format, e *event.Event) error {
+	_, err := out.Write(append(format(out.AvailableBuffer(), e), '\n'))
+	return err
+}
 
 // say writes a line to standard error, over any progress that is shown there.
 func say(format string, args ...any) {
@@ -58,3 +67,5 @@ func counted[N ~int | ~int64 | ~uint64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+func commas(n uint64) string { return humanize.Comma(int64(n)) }

@@ -60,6 +60,9 @@ Each event is sent when it arrives. The exit status is 0 once all are acknowledg
 }
 
 func (p *pub) run(ctx context.Context, topic string, paths []string) error {
+	if !(p.rate >= 0) || p.timeout < 0 {
+		return usagef("--rate and --timeout must not be negative")
+	}
 	if err := p.envelope.prepare(topic); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"siftbus": ma
 //
 //	exits STATUS ARG...   run siftbus, which must end with this status
 //	overlay               start brokers a and b, at $A and $B, whose events are at most 1 KiB
+//	serve FILE            start a broker at $A, on loopback, with the certificates and credentials of a file
 //	spawn NAME ARG...     start siftbus, with its output in NAME.out and NAME.err
 //	feed NAME TEXT        write a line to its input
 //	await FILE PATTERN    wait until a file matches
@@ -39,7 +40,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": do((*script).exits), "overlay": do((*script).overlay), "spawn": do((*script).spawn),
 			"feed": do((*script).feed), "await": do((*script).await), "finish": do((*script).finish),
-			"unescape": do((*script).unescape),
+			"unescape": do((*script).unescape), "serve": do((*script).serve),
 		},
 	})
 }
@@ -87,6 +88,12 @@ func (s *script) overlay([]string) {
 	overlay := brokertest.New(s.t, func(c *config.Config) { c.Limits.EventSize = 1 << 10 })
 	s.Setenv("A", overlay.Start("a").Address())
 	s.Setenv("B", overlay.Start("b").Address())
+}
+
+func (s *script) serve(args []string) {
+	file, err := config.Load(s.MkAbs(args[0]), func(*config.Config) {})
+	s.Check(err)
+	s.Setenv("A", brokertest.New(s.t).Start("a", func(c *config.Config) { c.Security = file.Security }).Address())
 }
 
 func (s *script) spawn(args []string) {

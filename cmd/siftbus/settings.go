@@ -9,10 +9,7 @@ import (
 	"github.com/siftbus/siftbus/routing"
 )
 
-// settingFlags each bind some flags to a broker's settings. Add to them from init.
-var settingFlags = []func(*pflag.FlagSet, *config.Config){overlayFlags}
-
-func overlayFlags(flags *pflag.FlagSet, c *config.Config) {
+func bindSettings(flags *pflag.FlagSet, c *config.Config) {
 	flags.StringVar(&c.Name, "name", c.Name, "this broker's `NAME`, unique in the overlay (default: host and port)")
 	flags.StringVar(&c.Zone, "zone", c.Zone, "its `ZONE`; few links run between zones")
 	flags.StringVar(&c.Cluster, "cluster", c.Cluster, "join only the brokers with this cluster `NAME`")
@@ -23,6 +20,9 @@ func overlayFlags(flags *pflag.FlagSet, c *config.Config) {
 	flags.StringSliceVar(&c.Join, "join", c.Join, "other brokers to join, as `GOSSIP_ADDR,...`")
 	flags.StringSliceVar(&c.Neighbors, "neighbors", c.Neighbors, "link to the brokers `NAME,...` in place of automatic links")
 	flags.StringVar(&c.Strategy, "strategy", c.Strategy, "the routing strategy's `NAME`: "+strings.Join(routing.Strategies(), ", "))
+	flags.StringSliceVar(&c.Kafka.Brokers, "kafka", c.Kafka.Brokers, "Kafka's nodes, as `ADDR,...`, or \"embedded\" for a stand-in inside this broker")
+	flags.StringSliceVar(&c.Durable, "durable", c.Durable, "keep the topics `TOPIC,...` in Kafka")
+	flags.StringVar(&c.Data, "data", c.Data, "the embedded Kafka's folder, `DIR` (default "+config.DefaultData+")")
 	flags.BoolVar(&c.Insecure, "insecure", c.Insecure, "allow listening beyond loopback without TLS and credentials")
 	flags.BoolVar(&c.Pprof, "pprof", c.Pprof, "serve Go's profiles at /debug/pprof/ on the HTTP address")
 }
@@ -39,12 +39,6 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.path, "config", "", "read settings from this YAML `FILE`")
 	defaults := config.Default()
 	bindSettings(flags, &defaults)
-}
-
-func bindSettings(flags *pflag.FlagSet, c *config.Config) {
-	for _, bind := range settingFlags {
-		bind(flags, c)
-	}
 }
 
 // load reads the file, and sets over it the flags that were given.

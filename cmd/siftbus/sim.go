@@ -133,12 +133,6 @@ func (s *simulation) blameFlag(err error) error {
 	return usage(err)
 }
 
-func setIfGiven[T any](flags *pflag.FlagSet, name string, setting *T, value T) {
-	if flags.Changed(name) {
-		*setting = value
-	}
-}
-
 func (s *simulation) print(outcome *sim.Outcome) error {
 	if s.json {
 		return printJSON(outcome)

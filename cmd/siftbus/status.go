@@ -108,5 +108,3 @@ func printLinks(w io.Writer, links []*pb.Link) {
 	fmt.Fprintln(w)
 	printTable(w, rows)
 }
-
-func commas(n uint64) string { return humanize.Comma(int64(n)) }

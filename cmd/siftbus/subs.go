@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siftbus/siftbus/event"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -26,12 +27,16 @@ Either often means a misspelt field.`,
 		Example: "  siftbus subs\n  siftbus subs 'air.>' --json",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			topic := strings.Join(args, "")
+			if err := event.CheckPattern(topic); topic != "" && err != nil {
+				return err
+			}
 			c, err := connection.dial(cmd.Context())
 			if err != nil {
 				return err
 			}
 			defer c.Abort()
-			listing, err := c.Subscriptions(cmd.Context(), strings.Join(args, ""), limit)
+			listing, err := c.Subscriptions(cmd.Context(), topic, limit)
 			switch {
 			case err != nil:
 				return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func tokenCommand() *cobra.Command {
 		Example: `  siftbus token acme --config siftbus.yaml --subscribe 'feed.>' --filter 'tenant == "acme"' --expires 15m
   siftbus token sensors --config siftbus.yaml --publish air --max-rate 1000 --expires 720h`,
 		Args: arguments(0, "NAME"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := config.Load(path, func(c *config.Config) { c.Insecure = true }) // nothing listens
 			switch {
 			case err != nil:
@@ -34,6 +35,15 @@ func tokenCommand() *cobra.Command {
 				return usagef("a token needs a NAME, and --expires must be more than 0")
 			case len(claims.Publish)+len(claims.Subscribe) == 0 && !claims.Inspect:
 				return usagef("the token would allow nothing: give --publish, --subscribe or --inspect")
+			}
+			if cmd.Flags().Changed("filter") {
+				f, err := readFilter(claims.Filter)
+				if err != nil {
+					return err
+				}
+				if claims.Filter = f.Text(); strings.TrimSpace(claims.Filter) == "" {
+					return usagef("--filter is empty, and would allow every event: leave it out if that is meant")
+				}
 			}
 			keys := settings.JWT.Signer()
 			token, err := keys.Sign(args[0], claims, time.Now().Add(lifetime))

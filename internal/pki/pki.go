@@ -13,6 +13,9 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -81,6 +84,9 @@ func LoadRoots(path string) (*x509.CertPool, error) {
 		return nil, nil
 	}
 	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package setup
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/hex"
@@ -26,6 +27,8 @@ const (
 	AuthorityFile = "ca.pem"
 	TokenFile     = "admin.token"
 )
+
+const authorityKeyFile = "ca-key.pem"
 
 // hostsFile lists every host so far, so that one that is added later joins them.
 const hostsFile = "hosts.txt"
@@ -51,7 +54,12 @@ func Write(dir string, hosts []string) error {
 	if err != nil {
 		return err
 	}
-	authority := pki.Pair{Cert: w.keep(AuthorityFile, fresh.Cert), Key: w.keep("ca-key.pem", fresh.Key)}
+	authority := pki.Pair{Cert: w.keep(AuthorityFile, fresh.Cert)}
+	if bytes.Equal(authority.Cert, fresh.Cert) {
+		authority.Key = w.keep(authorityKeyFile, fresh.Key)
+	} else if authority.Key, err = os.ReadFile(filepath.Join(dir, authorityKeyFile)); err != nil {
+		return cmp.Or(w.err, fmt.Errorf("the authority's key is needed to certify a host: %w", err))
+	}
 	clusterSecret, jwtSecret, token := w.secret("cluster.secret"), w.secret("jwt.secret"), auth.Hash(w.secret(TokenFile))
 
 	known := strings.Fields(string(w.keep(hostsFile, nil)))

@@ -13,20 +13,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/proto/cursor"
 )
-
-func init() { settingFlags = append(settingFlags, kafkaFlags) }
-
-func kafkaFlags(flags *pflag.FlagSet, c *config.Config) {
-	flags.StringSliceVar(&c.Kafka.Brokers, "kafka", c.Kafka.Brokers, "Kafka's nodes, as `ADDR,...`, or \"embedded\" for a stand-in inside this broker")
-	flags.StringSliceVar(&c.Durable, "durable", c.Durable, "keep the topics `TOPIC,...` in Kafka")
-	flags.StringVar(&c.Data, "data", c.Data, "the embedded Kafka's folder, `DIR` (default "+config.DefaultData+")")
-}
 
 // bookmark is how sub keeps its place in a durable topic: in a file, or in a group. The place moves
 // only past what has been written out, so an interrupted sub may repeat events but loses none.
