@@ -126,8 +126,8 @@ func TestHomeCrashGivesAGap(t *testing.T) {
 	a, b := o.Start("a"), o.Start("b")
 	s := Subscribe(t, Dial(t, a, b), "air", "")
 	a.Close()
-	AwaitNotice(t, s, client.Gap)
-	AwaitNotice(t, s, client.Resumed)
+	_ = AwaitNotice(t, s, client.Gap)
+	_ = AwaitNotice(t, s, client.Resumed)
 	receipt, err := Dial(t, b).Publish(Context(t), Numbered("air", 0))
 	if err != nil || !slices.Equal(receipt.Skipped, []string{"a"}) {
 		t.Errorf("got %v, %v, want a to be skipped", receipt, err)
@@ -158,7 +158,7 @@ func TestPartitionPastTheRoomGivesAGap(t *testing.T) {
 	const count = 50_000
 	Publish(t, publisher, "air", 0, count)
 	o.Start("b", Neighbors("a", "c"))
-	AwaitNotice(t, s, client.Gap)
+	_ = AwaitNotice(t, s, client.Gap)
 	ctx := Context(t)
 	for {
 		if first, notice := Next(ctx, t, s); notice == nil {
@@ -253,6 +253,6 @@ func TestMemberWithNoPathIsNamed(t *testing.T) {
 		return err == nil && slices.Equal(receipt.Skipped, []string{"c"})
 	})
 	o.Start("b", Neighbors("a", "c"))
-	AwaitNotice(t, s, client.Gap)
-	AwaitNotice(t, s, client.CaughtUp)
+	_ = AwaitNotice(t, s, client.Gap)
+	_ = AwaitNotice(t, s, client.CaughtUp)
 }

@@ -132,7 +132,7 @@ func TestStockClientNeedsOnlyTopicAndJSON(t *testing.T) {
 	if answer, recvErr := publish.Recv(); errors.Join(err, recvErr) != nil || answer.Accepted != 2 || answer.Refused[0].Index != 1 {
 		t.Fatalf("got %v, %v, %v", answer, err, recvErr)
 	}
-	if _, err := publish.Recv(); err != io.EOF {
+	if _, err := publish.Recv(); !errors.Is(err, io.EOF) {
 		t.Errorf("the stream ended with %v", err)
 	}
 	if response, err := subscribe.Recv(); err != nil || response.Events[0].GetJson() != `{"n":2}` || response.Events[0].GetTimeUnixNano() == 0 {
