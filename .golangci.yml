@@ -7,11 +7,6 @@ linters:
     - errorlint
     - misspell
     - unconvert
-  settings:
-    errcheck:
-      exclude-functions:
-        # It returns a notice, which is an error only by its type.
-        - github.com/siftbus/siftbus/broker/brokertest.AwaitNotice
   exclusions:
     presets:
       - std-error-handling

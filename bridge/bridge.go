@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -72,30 +73,52 @@ func (b *Bridge) Run(ctx context.Context, ready func()) error {
 	if err := b.findPlaces(ctx); err != nil {
 		return unlessStopped(ctx, err)
 	}
-	count := len(b.config.Imports) + len(b.config.Exports)
-	started := make(chan struct{}, count)
+	started := make(chan struct{}, len(b.config.Imports)+len(b.config.Exports))
 	works := func() { started <- struct{}{} }
-	for _, rule := range b.config.Imports {
-		m := b.newImporter(rule)
-		rules.Go(func() error { return m.describe(unlessStopped(ctx, b.onTopic(ctx, rule.From, m.ledger, m.run, works))) })
+	haveStarted := func(count int) bool {
+		for ; count > 0 && ctx.Err() == nil; count-- {
+			select {
+			case <-started:
+			case <-ctx.Done():
+			}
+		}
+		return ctx.Err() == nil
+	}
+
+	// An export may take what an import publishes, so the exports start first and stop last.
+	exporting, stopExports := context.WithCancel(context.WithoutCancel(ctx))
+	var imports sync.WaitGroup
+	finish := func() error {
+		imports.Wait()
+		stopExports()
+		return rules.Wait()
 	}
 	for _, rule := range b.config.Exports {
 		x := b.newExporter(rule)
-		rules.Go(func() error { return x.describe(unlessStopped(ctx, b.onTopic(ctx, rule.to(), x.ledger, x.run, works))) })
+		rules.Go(func() error {
+			return x.describe(unlessStopped(exporting, b.onTopic(exporting, rule.to(), x.ledger, x.run, works)))
+		})
 	}
-	for range count {
-		select {
-		case <-started:
-		case <-ctx.Done():
-			return rules.Wait()
-		}
+	if !haveStarted(len(b.config.Exports)) {
+		return finish()
+	}
+	for _, rule := range b.config.Imports {
+		m := b.newImporter(rule)
+		imports.Add(1)
+		rules.Go(func() error {
+			defer imports.Done()
+			return m.describe(unlessStopped(ctx, b.onTopic(ctx, rule.From, m.ledger, m.run, works)))
+		})
+	}
+	if !haveStarted(len(b.config.Imports)) {
+		return finish()
 	}
 	b.monitor.kafkaUp.Store(true)
 	b.monitor.working.Store(true)
 	ready()
 	b.monitor.watch(ctx, b.admin)
 	b.monitor.working.Store(false)
-	return rules.Wait()
+	return finish()
 }
 
 // connection is a client of the overlay. The bridge is not ready while one is down.

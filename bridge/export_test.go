@@ -145,3 +145,11 @@ func TestExportTellsOfALostBroker(t *testing.T) {
 	}
 	must(t, d.stop())
 }
+
+func TestExportGetsTheBacklogThatTheSameBridgeImports(t *testing.T) {
+	t.Parallel()
+	k, b := kafkatest.New(t), brokertest.New(t).Start("a")
+	in, out := bridge.Import{From: k.Topic(1), To: "between"}, bridge.Export{From: "between", To: kafkatest.Name("missing")}
+	must(t, k.Client().ProduceSync(t.Context(), numbered(in.From, 0, 100)...).FirstErr())
+	start(t, configure(k, in, out), b.Address()).awaitCount("forwarded", 200)
+}

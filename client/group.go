@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ type membership struct{ ackTimeout time.Duration }
 
 // Consume has a group's events handled one at a time. An event for which the handler returns an
 // error comes again, and in the end goes to the dead-letter topic. The handler's context ends when
-// the broker stops waiting for it.
+// the broker stops waiting for it. One that goes on all the same is left to run beside the next.
 //
 // Consume returns nil when ctx ends or the subscription is closed. If it returns a gap, which is
 // ErrGap, it may be called again.
@@ -44,11 +45,9 @@ func (s *Subscription) Consume(ctx context.Context, handle func(context.Context,
 			return err
 		}
 		s.subscriber.mu.Lock()
-		handling, cancel := context.WithTimeout(ctx, s.group.ackTimeout)
+		timeout := s.group.ackTimeout
 		s.subscriber.mu.Unlock()
-		err = handle(handling, e)
-		cancel()
-		if err == nil {
+		if err = handleWithin(ctx, timeout, e, handle); err == nil {
 			s.Ack(e)
 		} else if ctx.Err() == nil {
 			s.Fail(e, err)
@@ -58,6 +57,21 @@ func (s *Subscription) Consume(ctx context.Context, handle func(context.Context,
 		}
 	}
 	return nil
+}
+
+// handleWithin leaves behind a handler that outlasts its time. Waiting for it would have the events
+// behind this one time out too, unseen.
+func handleWithin(ctx context.Context, timeout time.Duration, e Event, handle func(context.Context, Event) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	handled := make(chan error, 1)
+	go func() { handled <- handle(ctx, e) }()
+	select {
+	case err := <-handled:
+		return err
+	case <-time.After(timeout + timeout/4): // a handler that heeds its context has returned by then
+		return fmt.Errorf("the handler did not return within %v", timeout)
+	}
 }
 
 // Ack tells the group that an event has been handled. It does not wait.

@@ -246,3 +246,24 @@ func TestLeavingDoesNotWaitForAnotherSubscriptionsReader(t *testing.T) {
 	must(t, member.Leave(Context(t)))
 	expect(t, unread, span(0, 8, 1))
 }
+
+func TestAStuckHandlerCostsOnlyItsOwnEvent(t *testing.T) {
+	w := newWorld(t)
+	c := Dial(t, w.start("a", func(c *config.Config) {
+		c.Kafka.Groups.Attempts, c.Kafka.Groups.AckTimeout = 2, config.Duration(time.Second)
+	}))
+	var handled tally
+	w.work(c, "", func(ctx context.Context, n int) error {
+		if n == 0 {
+			<-t.Context().Done()
+			return ctx.Err()
+		}
+		return handled.as("one")(ctx, n)
+	})
+	w.publish(c, 0, 6)
+	handled.await(t, span(1, 6, 1))
+	w.awaitCommitted(6)
+	if dead := w.topic + ".dead-letters"; number(w.kafka.Consume(dead, 1)[0].Value) != 0 || w.kafka.Length(dead) != 1 {
+		t.Errorf("there are %d dead letters", w.kafka.Length(dead))
+	}
+}

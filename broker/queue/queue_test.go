@@ -3,6 +3,7 @@ package queue_test
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -37,7 +38,7 @@ func put(q *queue.Queue, first, end int) {
 func take(t *testing.T, q *queue.Queue) *pb.SubscribeResponse {
 	t.Helper()
 	encoded, err := q.Take(context.Background())
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	var response pb.SubscribeResponse
