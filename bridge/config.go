@@ -14,6 +14,7 @@ import (
 	"github.com/siftbus/siftbus/bridge/kafka"
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter"
+	"github.com/siftbus/siftbus/internal/names"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 )
 
@@ -95,8 +96,8 @@ func (c *Config) Check() error {
 		}
 		return errors.New(message)
 	}
-	check(unless(isName(c.Name), nameRule), "name")
-	check(unless(isName(c.Cluster), nameRule), "cluster")
+	check(names.Check(c.Name), "name")
+	check(names.Check(c.Cluster), "cluster")
 	_, _, err := net.SplitHostPort(c.HTTP)
 	check(unless(c.HTTP == "" || err == nil, "write HOST:PORT, such as 127.0.0.1:7403"), "http")
 	check(unless(c.Kafka.Partitions >= 1 && c.Kafka.Partitions <= 10_000, "it must be from 1 to 10000"), "kafka.partitions")
@@ -125,14 +126,7 @@ func (c *Config) Check() error {
 	return cmp.Or(c.Kafka.Check(), first)
 }
 
-const nameRule = "use up to 64 letters, digits and . _ : -"
-
-var (
-	namePattern       = regexp.MustCompile(`^[\pL\pN][\pL\pN._:-]*$`)
-	kafkaTopicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
-)
-
-func isName(name string) bool { return len(name) <= 64 && namePattern.MatchString(name) }
+var kafkaTopicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 func checkKafkaTopic(topic string) error {
 	if len(topic) > event.MaxTopicLength || !kafkaTopicPattern.MatchString(topic) || topic == "." || topic == ".." {

@@ -181,7 +181,7 @@ func (s *Subscription) answered(notice *pb.Notice) {
 		s.resumed()
 	}
 	for _, broker := range notice.Brokers {
-		s.notify(&Notice{Kind: Unreachable, Broker: broker, Message: "confirmed without broker " + broker + "; its events may be late or missing"})
+		s.notify(&Notice{Kind: Unreachable, Broker: broker, Message: "confirmed without " + broker + "; its events may be late or missing"})
 	}
 	if s.change != nil {
 		s.subscriber.toAsk = append(s.subscriber.toAsk, s)

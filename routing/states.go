@@ -1,6 +1,10 @@
 package routing
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/siftbus/siftbus/event"
+)
 
 // receiveStates takes the states that a neighbor has passed on.
 func (n *Node) receiveStates(link Boot, states []*State) {
@@ -31,14 +35,21 @@ func (n *Node) receiveStates(link Boot, states []*State) {
 	}
 }
 
+// maxDurable is ten times what one broker may list, and keeps a state well within a message.
+const maxDurable = 100_000
+
 // learnDurable adds to the durable topics. Every broker repeats them all, so that a topic stays
 // durable when the broker that listed it is gone.
 func (n *Node) learnDurable(topics []string) {
+	var added []string
 	for _, topic := range topics {
-		if i, found := slices.BinarySearch(n.durable, topic); !found {
-			n.durable = slices.Insert(slices.Clone(n.durable), i, topic)
-			n.stateStale = true
+		if _, found := slices.BinarySearch(n.durable, topic); !found && event.CheckTopic(topic) == nil {
+			added = append(added, topic)
 		}
+	}
+	if added = added[:min(len(added), maxDurable-len(n.durable))]; len(added) > 0 {
+		n.durable = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.durable, added))))
+		n.stateStale = true
 	}
 }
 

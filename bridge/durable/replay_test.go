@@ -222,7 +222,8 @@ func TestWildcardsTakeInDurableTopicsOldAndNew(t *testing.T) {
 	expect(t, older, span(1, 200, 10))
 	expect(t, newer, span(1, 200, 10))
 	expect(t, named, span(1, 100, 10))
-	must(t, newer.SetFilter(Context(t), "k == 2"))
+	// Earlier records that are still unread in some partition may rightly be judged by the new filter.
+	must(t, newer.SetFilter(Context(t), "k == 2 && n >= 200"))
 	w.publish(publisher, 200, 300)
 	expect(t, newer, span(202, 300, 10))
 	if newer.Cursor() != "" {

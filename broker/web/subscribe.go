@@ -139,7 +139,7 @@ func (out *stream) confirm(subscribed *pb.Notice) {
 	out.text, out.confirmed = out.text[:0], true
 	if out.missed {
 		out.notice(&pb.Notice{
-			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Message: "the stream was reconnected, and a live topic keeps nothing that was published meanwhile",
+			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Message: "the stream was reconnected with an id that is not a durable topic's cursor, so what was published meanwhile is missing",
 		})
 	}
 	out.notice(subscribed)

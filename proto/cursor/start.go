@@ -30,7 +30,7 @@ func ParseStart(text string, now time.Time) (time.Time, error) {
 		at, err = now.Add(-ago), nil
 	}
 	if err != nil {
-		return at, fmt.Errorf("cannot start from %.40q: give earliest, latest, a time such as 2026-01-31T09:00:00Z, or a time ago such as 15m", text)
+		return at, fmt.Errorf("cannot start from %.40q: give earliest, latest, a time such as 2026-01-31T09:00:00Z, or a time ago such as 15m or 48h", text)
 	}
 	if at.Before(epoch) {
 		return epoch, nil
