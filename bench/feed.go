@@ -33,7 +33,9 @@ const (
 )
 
 // newFeed makes n events, with so many values of the field kind.
-func newFeed(n int, kinds int32) *feed {
+func newFeed(n int, kinds int32) *feed { return newFeedOf(n, cities, kinds) }
+
+func newFeedOf(n int, cities, kinds int32) *feed {
 	f := &feed{readings: make([]reading, n), lines: make([]byte, 0, 200*n), starts: make([]int, 1, n+1)}
 	dice := seeded(1)
 	for i := range f.readings {

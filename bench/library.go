@@ -89,14 +89,17 @@ func (ix *index) match(body []byte) (d digest) {
 	return d
 }
 
-// equality has 100,000 filters of a city and a kind, of which each event matches one.
+// equality has 100,000 filters of a city and a kind, of which each event matches one. Quamina
+// tries in turn all the patterns that share their first field's value, so it is given more cities
+// than kinds: the other way round, it is many times slower.
 func equality(l *lab) (ours, peer trial) {
-	kinds := l.size(100_000) / cities
-	f := newFeed(l.size(1_000_000), int32(kinds))
+	const kinds = 100
+	cities := l.size(100_000) / kinds
+	f := newFeedOf(l.size(1_000_000), int32(cities), kinds)
 	ix := newIndex(l, cities*kinds, func(i int) string {
 		return fmt.Sprintf(`city == "city-%d" && kind == "kind-%d"`, i/kinds, i%kinds)
 	})
-	return l.matching(ix.match, f.body, equalityAnswers(f, kinds)), quaminaEquality(l, f.first(f.len()/4), kinds)
+	return l.matching(ix.match, f.body, equalityAnswers(f, kinds)), quaminaEquality(l, f.first(f.len()/10), cities, kinds)
 }
 
 func equalityAnswers(f *feed, kinds int) []digest {
@@ -107,7 +110,7 @@ func equalityAnswers(f *feed, kinds int) []digest {
 	return answers
 }
 
-func quaminaEquality(l *lab, f *feed, kinds int) trial {
+func quaminaEquality(l *lab, f *feed, cities, kinds int) trial {
 	q, err := quamina.New()
 	l.must(err)
 	for i := range cities * kinds {
@@ -133,7 +136,7 @@ func boxes(l *lab) (ours, peer trial) {
 	n := l.size(1_000_000)
 	f, boxes := newFeed(n, kinds), randomBoxes(n, n)
 	ix := newIndex(l, n, func(i int) string { return boxes[i].String() })
-	return l.matching(ix.match, f.body, boxAnswers(f, boxes)), quaminaEquality(l, f, kinds)
+	return l.matching(ix.match, f.body, boxAnswers(f, boxes)), quaminaEquality(l, f, cities, kinds)
 }
 
 func boxAnswers(f *feed, boxes []box) []digest {

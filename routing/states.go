@@ -25,7 +25,10 @@ func (n *Node) receiveStates(link Boot, states []*State) {
 		})
 		for _, boot := range state.Crashed {
 			if crashed := n.members[boot]; crashed != nil && !slices.Contains(old.Crashed, boot) {
-				crashed.crashedAt, crashed.refused = n.now, true
+				// After a pause of ours, the crash may be old, and have followed events that skipped us.
+				if crashed.refused = true; n.now.Sub(n.stalled) > Patience {
+					crashed.crashedAt = n.now
+				}
 			}
 		}
 		if m.peer != nil {
@@ -100,7 +103,7 @@ func (n *Node) floodStates() {
 		if link.newLink {
 			link.newLink = false
 			for _, m := range n.sorted {
-				if m.reachable || m.hasLeft() {
+				if m.reachable || m.hasLeft() || m.peer != nil { // a dead peer's last state may say what it owed
 					states = append(states, m.state)
 				}
 			}

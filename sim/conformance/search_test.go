@@ -16,7 +16,7 @@ var (
 )
 
 // rareSeeds reach races that the first thousands of seeds seldom do. They are always tried.
-var rareSeeds = []uint64{264, 378, 1308, 1874, 2609, 2619, 3979, 5089, 12054}
+var rareSeeds = []uint64{5178, 264, 378, 1308, 1874, 2609, 2619, 3979, 5089, 12054}
 
 // recovery is how long after the last fault everything must work again.
 const recovery = 8 * time.Second
