@@ -13,7 +13,7 @@ import (
 
 // These are bytes of the process, with the garbage collector's headroom.
 const (
-	memoryBudget = 7_500_000_000
+	memoryBudget = 6_500_000_000
 	pairBytes    = 3500 // what one broker keeps for another
 	entryBytes   = 200  // a filter that one broker holds for another
 )
