@@ -84,7 +84,7 @@ func (n *Node) assignOwners(a *assignment) {
 		a.matchers = append(a.matchers, matcher{name: name, order: uint64(i + 1)})
 	}
 	for _, p := range n.peers {
-		if i, found := slices.BinarySearch(n.names, p.Name); found && p.Name != n.self.Name {
+		if i, found := slices.BinarySearch(n.names, p.Name); found && p.Name != n.self.Name && p.reachable {
 			a.matchers[i+1].peer = p
 		}
 	}

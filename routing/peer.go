@@ -46,7 +46,7 @@ func (n *Node) updatePeers() {
 		case m == n.self || p == nil && !m.reachable:
 		case p == nil:
 			n.addPeer(m)
-		case m.hasLeft() || !m.reachable && n.namesake(m) != nil:
+		case m.hasLeft() || n.replaced(p):
 			n.dropPeer(p)
 		case p.hasPath != m.reachable:
 			p.hasPath, n.assignmentStale = m.reachable, true
@@ -105,6 +105,12 @@ func (n *Node) dropPeer(p *peer) {
 	}
 	p.export.releaseAll(n)
 	p.endMarks(left || crashed)
+}
+
+// replaced reports whether another run of the broker has taken p's place. A quick restart can
+// outrun the news of the crash, so that news is given a moment to come.
+func (n *Node) replaced(p *peer) bool {
+	return !p.reachable && n.namesake(p.member) != nil && (n.crashed(p) || n.now.Sub(p.since) >= grace)
 }
 
 // crashed reports whether p's process is known to have ended while it was in touch with us.

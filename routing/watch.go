@@ -30,6 +30,10 @@ func (n *Node) watchPeers() {
 }
 
 func (n *Node) watch(p *peer) {
+	if n.replaced(p) {
+		n.dropPeer(p)
+		return
+	}
 	for lane := range laneCount {
 		if out := &p.out[lane]; p.awaitedOn(lane) && n.now.Sub(out.asked) >= probeInterval {
 			out.probeDue = true
