@@ -21,13 +21,13 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
 	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/broker/gossip"
 	"github.com/siftbus/siftbus/broker/hub"
 	"github.com/siftbus/siftbus/broker/link"
+	"github.com/siftbus/siftbus/proto/direct"
 	"github.com/siftbus/siftbus/routing"
 )
 
@@ -43,7 +43,7 @@ type Broker struct {
 	hub    *hub.Hub
 	links  *link.Manager
 	gossip *gossip.Gossip
-	grpc   *grpc.Server
+	grpc   *direct.Server
 	health *health.Server
 	http   *http.Server
 
@@ -85,7 +85,7 @@ func (b *Broker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.links = link.NewManager(b.self, b.peerDialOptions, b.log)
+	b.links = link.NewManager(b.self, b.connect, b.log)
 	b.hub = hub.New(routing.Config{
 		Member: b.self, Neighbors: c.Neighbors, Costs: c.LinkCosts, Policy: policy,
 		Kafka: len(c.Kafka.Brokers) > 0, Durable: c.Durable,
@@ -186,7 +186,7 @@ func (b *Broker) Drain() {
 	b.links.Flush(ctx)
 	b.gossip.Leave(ctx)
 	b.cancel()
-	// The last answers to clients may still be in gRPC's buffers.
+	// The last answers to clients may still be on their way.
 	timeout := time.AfterFunc(limit/12, b.grpc.Stop)
 	defer timeout.Stop()
 	b.grpc.GracefulStop()

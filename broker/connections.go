@@ -12,7 +12,7 @@ import (
 const spareConnections = 1024
 
 // connections is the open connections of all the listeners. They are not wrapped to learn when
-// they close, since only for a plain TCP connection does gRPC hold no buffer while it is idle.
+// they close, since gRPC sets timeouts, and Go writes several buffers at once, only on a plain one.
 type connections struct {
 	mu      sync.Mutex
 	all     []*net.TCPConn // with those that have closed since the last count

@@ -16,9 +16,9 @@ import (
 
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/queue"
+	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
-	"github.com/siftbus/siftbus/proto/wire"
 )
 
 // clientService and peerService are the broker as gRPC calls it.
@@ -33,32 +33,26 @@ type (
 	}
 )
 
-// maxHeaderBytes leaves room for a JWT with a long grant.
-const maxHeaderBytes = 256 << 10
-
 func (b *Broker) serveGRPC() {
-	b.grpc = grpc.NewServer(append(wire.ServerOptions(b.serverTLS() != nil),
-		grpc.Creds(transport(b.serverTLS())),
-		grpc.MaxHeaderListSize(maxHeaderBytes),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+	b.grpc = direct.NewServer(b.serverTLS(),
+		func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
 			err = b.guard(ctx, info.FullMethod, func(ctx context.Context) (err error) {
 				response, err = handle(ctx, request)
 				return err
 			})
 			return response, err
-		}),
-		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+		},
+		func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 			return b.guard(stream.Context(), info.FullMethod, func(ctx context.Context) error {
 				return handle(service, guardedStream{stream, ctx})
 			})
-		}),
-	)...)
+		})
 	pb.RegisterBrokerServiceServer(b.grpc, &clientService{Broker: b})
 	peerv1.RegisterPeerServiceServer(b.grpc, &peerService{Broker: b})
 	b.health = health.NewServer()
 	b.setServing(false)
-	healthpb.RegisterHealthServer(b.grpc, b.health)
-	reflection.Register(b.grpc)
+	healthpb.RegisterHealthServer(b.grpc.Server, b.health)
+	reflection.Register(b.grpc.Server)
 	b.running.Go(func() { _ = b.grpc.Serve(b.limitConnections(b.grpcListener)) })
 }
 

@@ -59,10 +59,9 @@ func (b *Broker) askPeers(ctx context.Context, ask func(context.Context, peerv1.
 		turns <- struct{}{}
 		asking.Go(func() {
 			defer func() { <-turns }()
-			if conn, err := b.links.Connect(m.Address); err == nil {
-				defer conn.Close()
-				ask(ctx, peerv1.NewPeerServiceClient(conn))
-			}
+			conn := b.connect(m.Address)
+			defer conn.Close()
+			ask(ctx, peerv1.NewPeerServiceClient(conn))
 		})
 	}
 	asking.Wait()

@@ -33,7 +33,7 @@ type durability struct {
 func (b *Broker) openStore() (err error) {
 	settings := b.config.Kafka
 	if len(settings.Brokers) == 0 {
-		b.store = relay.New(b.ctx, b.nearestKafka, b.links.Connect)
+		b.store = relay.New(b.ctx, b.nearestKafka, b.connect)
 		return nil
 	}
 	if b.config.Embedded() {

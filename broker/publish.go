@@ -62,16 +62,26 @@ func (s *clientService) Publish(stream grpc.BidiStreamingServer[pb.PublishReques
 
 // answer sends the replies that are queued, each when it is complete.
 func answer(ctx context.Context, stream grpc.ServerStream, replies <-chan *hub.Reply) error {
+	var last *pb.PublishResponse
 	for range len(replies) {
-		response, err := (<-replies).Wait(ctx)
+		reply := <-replies
+		var err error
+		if last != nil && reply.Complete() {
+			err = stream.SendMsg(wire.NotLast{Message: last})
+		} else if last != nil {
+			err = stream.SendMsg(last)
+		}
 		if err == nil {
-			err = stream.SendMsg(response)
+			last, err = reply.Wait(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	if last == nil {
+		return nil
+	}
+	return stream.SendMsg(last)
 }
 
 func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStream, replies chan<- *hub.Reply, hurry chan<- struct{}) error {

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -11,13 +10,10 @@ import (
 	"os"
 	"sync/atomic"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
-
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/internal/pki"
+	"github.com/siftbus/siftbus/proto/direct"
 )
 
 // security holds the certificates and credentials in force.
@@ -97,27 +93,10 @@ func (s *security) serverTLS() *tls.Config {
 	}}
 }
 
-func transport(config *tls.Config) credentials.TransportCredentials {
-	if config == nil {
-		return insecure.NewCredentials()
-	}
-	return credentials.NewTLS(config)
-}
-
-// peerDialOptions check the other broker's certificate, and prove that this one has the secret.
-func (s *security) peerDialOptions() []grpc.DialOption {
-	return []grpc.DialOption{
-		grpc.WithTransportCredentials(transport(s.tls.Load())),
-		grpc.WithPerRPCCredentials(peerCredentials{peerProofKey: s.peerProof}),
-	}
-}
-
 const peerProofKey = "siftbus-peer"
 
-type peerCredentials map[string]string
-
-func (c peerCredentials) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return c, nil
+// connect returns a way to another broker, which checks its certificate and proves that this one
+// has the secret. The caller closes it.
+func (s *security) connect(address string) *direct.Conn {
+	return direct.NewConn(address, direct.Options{TLS: s.tls.Load(), Header: map[string]string{peerProofKey: s.peerProof}})
 }
-
-func (peerCredentials) RequireTransportSecurity() bool { return false }

@@ -42,10 +42,7 @@ func (s *clientService) Trace(ctx context.Context, request *pb.TraceRequest) (*p
 		response.Homes = s.traceHomes(r)
 		return response, nil
 	}
-	conn, err := s.links.Connect(matcher.Address)
-	if err != nil {
-		return nil, err
-	}
+	conn := s.connect(matcher.Address)
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, routing.Patience)
 	defer cancel()

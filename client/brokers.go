@@ -7,26 +7,22 @@ import (
 	"math/rand/v2"
 	"net"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 
+	"github.com/siftbus/siftbus/proto/direct"
 	"github.com/siftbus/siftbus/proto/wire"
 )
 
 const (
 	// A broker that is slow to answer is given up sooner if there is another to try.
-	connectTimeout     = 3 * time.Second
-	lastConnectTimeout = 20 * time.Second
-	firstRetry         = 50 * time.Millisecond
-	lastRetry          = 2 * time.Second
+	connectTimeout = 3 * time.Second
+	shortPatience  = 4500 * time.Millisecond
+
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = 2 * time.Second
 )
 
 // brokers is the addresses that a client may use. Each stream has a connection of its own, so
@@ -34,10 +30,7 @@ const (
 type brokers struct {
 	addresses []string
 	options   options
-
-	mu      sync.Mutex
-	current int              // the address that last worked
-	spare   *grpc.ClientConn // to that address, not yet used
+	current   atomic.Int32 // the address that last worked
 }
 
 func newBrokers(list string, options options) (*brokers, error) {
@@ -56,32 +49,28 @@ func newBrokers(list string, options options) (*brokers, error) {
 
 // connection is a call in progress at one broker.
 type connection struct {
-	*grpc.ClientConn
+	*direct.Conn
 	address string
-	ctx     context.Context // carries the token
+	ctx     context.Context
 	cancel  context.CancelCauseFunc
 }
 
 func (c *connection) close() {
 	c.cancel(nil)
-	_ = c.Close()
+	c.Close()
 }
 
 // failure describes why the call ended.
 func (c *connection) failure(err error) error {
-	if cause := context.Cause(c.ctx); errors.Is(cause, errNoAnswer) {
+	if cause := context.Cause(c.ctx); errors.Is(cause, direct.ErrSilent) {
 		err = cause
 	}
 	return callError(c.address, err)
 }
 
-var errNoAnswer = errors.New("it does not answer")
-
 // tryEach calls start at one broker after another, until it works. Skip is an address to leave out.
 func (b *brokers) tryEach(ctx context.Context, skip string, start func(*connection) error) (*connection, error) {
-	b.mu.Lock()
-	first := b.current
-	b.mu.Unlock()
+	first := int(b.current.Load())
 	var errs []error
 	for i := range b.addresses {
 		place := (first + i) % len(b.addresses)
@@ -104,78 +93,26 @@ func (b *brokers) tryEach(ctx context.Context, skip string, start func(*connecti
 }
 
 func (b *brokers) try(ctx context.Context, place int, start func(*connection) error) (*connection, error) {
-	conn := &connection{address: b.addresses[place]}
+	limit, options := wire.ClientPatience, direct.Options{TLS: b.options.tls}
+	if len(b.addresses) > 1 {
+		limit, options.Patience = connectTimeout, shortPatience
+	}
 	if b.options.token != nil {
 		token, err := b.options.token(ctx)
 		if err != nil {
 			return nil, &Error{ErrUnavailable, "cannot get a token: " + err.Error()}
 		}
-		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
+		options.Header = map[string]string{"authorization": "Bearer " + token}
 	}
-	var err error
-	if conn.ClientConn, err = b.connect(place); err != nil {
-		return nil, callError(conn.address, err)
-	}
+	conn := &connection{Conn: direct.NewConn(b.addresses[place], options), address: b.addresses[place]}
 	conn.ctx, conn.cancel = context.WithCancelCause(ctx)
-	limit := lastConnectTimeout
-	if len(b.addresses) > 1 {
-		limit = connectTimeout
-	}
-	timeout := time.AfterFunc(limit, func() { conn.cancel(errNoAnswer) })
-	defer timeout.Stop()
+	defer time.AfterFunc(limit, func() { conn.cancel(direct.ErrSilent) }).Stop()
 	if err := start(conn); err != nil {
 		defer conn.close()
 		return nil, conn.failure(err)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.current != place {
-		b.dropSpare()
-	}
-	b.current = place
+	b.current.Store(int32(place))
 	return conn, nil
-}
-
-func (b *brokers) connect(place int) (*grpc.ClientConn, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if spare := b.spare; spare != nil && place == b.current {
-		b.spare = nil
-		return spare, nil
-	}
-	security := insecure.NewCredentials()
-	if b.options.tls != nil {
-		security = credentials.NewTLS(b.options.tls)
-	}
-	return grpc.NewClient("passthrough:///"+b.addresses[place], append(wire.DialOptions(), grpc.WithTransportCredentials(security))...)
-}
-
-// check finds a broker that answers, and keeps the connection for the first stream.
-func (b *brokers) check(ctx context.Context) error {
-	conn, err := b.tryEach(ctx, "", func(conn *connection) error { return conn.ping(conn.ctx) })
-	if err == nil {
-		conn.cancel(nil)
-		b.spare = conn.ClientConn
-	}
-	return err
-}
-
-func (c *connection) ping(ctx context.Context) error {
-	_, err := healthpb.NewHealthClient(c).Check(ctx, &healthpb.HealthCheckRequest{})
-	return err
-}
-
-func (b *brokers) close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.dropSpare()
-}
-
-func (b *brokers) dropSpare() {
-	if b.spare != nil {
-		_ = b.spare.Close()
-		b.spare = nil
-	}
 }
 
 // stream is a Publish or Subscribe call that a broker has taken.
@@ -194,36 +131,14 @@ func (b *brokers) open(ctx context.Context, method, skip string) (*stream, error
 			return err
 		}
 		if header, _ := s.Header(); header == nil {
-			return s.RecvMsg(&healthpb.HealthCheckResponse{}) // it has ended, and this says why
+			return s.RecvMsg(new([]byte)) // it has ended, and this says why
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if len(b.addresses) > 1 {
-		go s.watch()
-	}
 	return s, nil
-}
-
-// watch ends the stream if its broker freezes, long before gRPC's keepalive would.
-func (c *connection) watch() {
-	for {
-		select {
-		case <-time.After(connectTimeout/2 + rand.N(connectTimeout/2)):
-		case <-c.ctx.Done():
-			return
-		}
-		ctx, cancel := context.WithTimeout(c.ctx, connectTimeout)
-		began := time.Now()
-		err := c.ping(ctx)
-		cancel()
-		// If it took far longer than its timeout, it was this process that stood still.
-		if status.Code(err) == codes.DeadlineExceeded && time.Since(began) < connectTimeout+time.Second {
-			c.cancel(errNoAnswer)
-		}
-	}
 }
 
 // reopen tries until a broker takes the stream. It gives up if trying again cannot help, and on

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"sync"
 
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
 	"github.com/siftbus/siftbus/event"
 )
 
@@ -76,7 +78,7 @@ func Dial(ctx context.Context, addresses string, opts ...Option) (*Client, error
 	if c.brokers, err = newBrokers(addresses, c.options); err != nil {
 		return nil, err
 	}
-	if err := c.brokers.check(ctx); err != nil {
+	if err := c.brokers.call(ctx, healthpb.Health_Check_FullMethodName, &healthpb.HealthCheckRequest{}, &healthpb.HealthCheckResponse{}); err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
@@ -101,5 +103,4 @@ func (c *Client) Abort() {
 	c.publisher.close()
 	c.subscriber.close()
 	c.running.Wait()
-	c.brokers.close()
 }

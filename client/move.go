@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/proto/direct"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
@@ -35,7 +36,7 @@ func (sb *subscriber) moveFrom(old *stream) *successor {
 	if err != nil {
 		return nil
 	}
-	defer time.AfterFunc(moveTimeout, func() { s.cancel(errNoAnswer) }).Stop()
+	defer time.AfterFunc(moveTimeout, func() { s.cancel(direct.ErrSilent) }).Stop()
 	next := &successor{stream: s, subscriptions: map[uint64]*pb.Subscription{}}
 	if err := next.subscribe(sb.settled()); err != nil {
 		s.close()

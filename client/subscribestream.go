@@ -1,14 +1,11 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"slices"
-
-	"google.golang.org/grpc/mem"
 
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
@@ -95,17 +92,9 @@ func (s *successor) receive() ([]byte, error) {
 	return s.stream.receive()
 }
 
-func (s *stream) receive() ([]byte, error) {
-	var parts mem.BufferSlice
-	if err := s.RecvMsg(&parts); err != nil {
-		return nil, err
-	}
-	defer parts.Free()
-	pieces := make([][]byte, 0, 32)
-	for _, part := range parts {
-		pieces = append(pieces, part.ReadOnlyData())
-	}
-	return bytes.Join(pieces, nil), nil
+func (s *stream) receive() (response []byte, err error) {
+	err = s.RecvMsg(&response)
+	return response, err
 }
 
 // restart readies the subscriptions for the next stream.

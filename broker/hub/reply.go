@@ -24,6 +24,9 @@ func newReply(ack pb.Ack) *Reply {
 	return r
 }
 
+// Complete reports whether Wait would return at once.
+func (r *Reply) Complete() bool { return r.holds.Load() == 0 }
+
 // Wait returns the answer once it is complete. It is for one caller.
 func (r *Reply) Wait(ctx context.Context) (*pb.PublishResponse, error) {
 	select {

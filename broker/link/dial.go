@@ -2,51 +2,21 @@ package link
 
 import (
 	"context"
-	"errors"
-	"net"
-	"slices"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
-	"github.com/siftbus/siftbus/proto/wire"
 	"github.com/siftbus/siftbus/routing"
 )
 
 const handshakeTimeout = 2 * time.Second
 
-// Conn is a connection to another broker's address.
-type Conn struct {
-	*grpc.ClientConn
-	refused atomic.Bool // the host answered that nothing listens there
-}
-
-// Connect returns a new connection, which the caller closes. Links use a new one for each try,
-// since gRPC would otherwise back off for minutes.
-func (m *Manager) Connect(address string) (*Conn, error) {
-	c := &Conn{}
-	dialer := grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		c.refused.Store(errors.Is(err, syscall.ECONNREFUSED))
-		return conn, err
-	})
-	var err error
-	c.ClientConn, err = grpc.NewClient("passthrough:///"+address, slices.Concat(wire.DialOptions(), m.options(), []grpc.DialOption{dialer})...)
-	return c, err
-}
-
 // dial opens a link and runs it until it ends.
 func (m *Manager) dial(ctx context.Context, member routing.Member) (linked bool, err error) {
-	conn, err := m.Connect(member.Address)
-	if err != nil {
-		return false, err
-	}
+	conn := m.connect(member.Address)
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -57,7 +27,7 @@ func (m *Manager) dial(ctx context.Context, member routing.Member) (linked bool,
 		peer, err = m.greet(ctx, stream)
 	}
 	timeout.Stop()
-	if conn.refused.Load() || err == nil && peer.Boot != member.Boot {
+	if conn.Refused() || err == nil && peer.Boot != member.Boot {
 		m.refused(member.Boot)
 	}
 	if err != nil {
@@ -133,10 +103,7 @@ const (
 
 // Find asks whether a member is at its address.
 func (m *Manager) Find(ctx context.Context, member routing.Member) Presence {
-	conn, err := m.Connect(member.Address)
-	if err != nil {
-		return Unknown
-	}
+	conn := m.connect(member.Address)
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
@@ -144,7 +111,7 @@ func (m *Manager) Find(ctx context.Context, member routing.Member) Presence {
 	switch {
 	case err == nil && decodeMember(answer.Member).Boot == member.Boot:
 		return Present
-	case err == nil || conn.refused.Load():
+	case err == nil || conn.Refused():
 		return Absent
 	}
 	return Unknown

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	"github.com/siftbus/siftbus/routing"
 )
@@ -30,7 +31,7 @@ const (
 // Manager holds one broker's links.
 type Manager struct {
 	self    routing.Member
-	options func() []grpc.DialOption
+	connect func(address string) *direct.Conn
 	log     *slog.Logger
 	review  chan struct{}
 	running sync.WaitGroup
@@ -48,10 +49,11 @@ type Manager struct {
 	traffic map[string]*traffic        // by the peer's name
 }
 
-// NewManager returns a manager with no links. The options carry the broker's credentials.
-func NewManager(self routing.Member, options func() []grpc.DialOption, log *slog.Logger) *Manager {
+// NewManager returns a manager with no links. It connects anew for each try, since gRPC would
+// otherwise back off for minutes.
+func NewManager(self routing.Member, connect func(address string) *direct.Conn, log *slog.Logger) *Manager {
 	return &Manager{
-		self: self, options: options, log: log, review: make(chan struct{}, 1), open: make(chan struct{}),
+		self: self, connect: connect, log: log, review: make(chan struct{}, 1), open: make(chan struct{}),
 		links: map[routing.Boot]*link{}, dialing: map[routing.Boot]bool{},
 		wanted: map[routing.Boot]time.Time{}, traffic: map[string]*traffic{},
 	}

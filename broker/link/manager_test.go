@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	"github.com/siftbus/siftbus/routing"
 )
@@ -31,7 +32,7 @@ const ownBoot = 5
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	self := routing.Member{Name: "self", Boot: ownBoot}
-	r := &rig{t: t, Manager: NewManager(self, func() []grpc.DialOption { return nil }, slog.New(slog.DiscardHandler))}
+	r := &rig{t: t, Manager: NewManager(self, func(address string) *direct.Conn { return direct.NewConn(address, direct.Options{}) }, slog.New(slog.DiscardHandler))}
 	r.node = routing.NewNode(routing.Config{Member: self, Neighbors: []string{"nobody"}}, host{r.Manager}, time.Now())
 	go r.Run(t.Context(), r, func(routing.Boot) {})
 	t.Cleanup(func() { time.Sleep(firstRetry) }) // for checkCrashed, on the test's own clock

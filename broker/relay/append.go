@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
-	"github.com/siftbus/siftbus/broker/link"
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
@@ -24,7 +24,7 @@ type appender struct {
 
 	// The sender's own.
 	target *target
-	conn   *link.Conn
+	conn   *direct.Conn
 }
 
 type batch struct {
@@ -134,7 +134,7 @@ func (r *Relay) call(request *peerv1.AppendRequest) (*peerv1.AppendResponse, err
 		// Its own context, so that a connection that has failed is closed and not used again.
 		a.target, a.conn = &target{Member: t.Member}, conn
 		a.target.ctx, a.target.cancel = context.WithCancel(t.ctx)
-		context.AfterFunc(a.target.ctx, func() { conn.Close() })
+		context.AfterFunc(a.target.ctx, conn.Close)
 	}
 	ctx, cancel := context.WithTimeout(a.target.ctx, callTimeout)
 	defer cancel()

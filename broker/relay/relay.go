@@ -11,7 +11,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
-	"github.com/siftbus/siftbus/broker/link"
+	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/routing"
@@ -21,7 +21,7 @@ import (
 type Relay struct {
 	ctx     context.Context
 	nearest func() (routing.Member, bool)
-	connect func(address string) (*link.Conn, error)
+	connect func(address string) *direct.Conn
 	started sync.Once
 	appends appender
 
@@ -49,7 +49,7 @@ const (
 var errNone = errors.New("no broker with Kafka is in reach")
 
 // New returns a relay that works until ctx ends.
-func New(ctx context.Context, nearest func() (routing.Member, bool), connect func(string) (*link.Conn, error)) *Relay {
+func New(ctx context.Context, nearest func() (routing.Member, bool), connect func(string) *direct.Conn) *Relay {
 	r := &Relay{ctx: ctx, nearest: nearest, connect: connect, changed: make(chan struct{})}
 	r.appends.room.L = &r.appends.mu
 	return r
@@ -102,13 +102,12 @@ func (r *Relay) find() (*target, error) {
 }
 
 // dial returns a connection to the target, which the caller closes.
-func (r *Relay) dial() (*target, *link.Conn, error) {
+func (r *Relay) dial() (*target, *direct.Conn, error) {
 	t, err := r.find()
 	if err != nil {
 		return nil, nil, err
 	}
-	conn, err := r.connect(t.Address)
-	return t, conn, err
+	return t, r.connect(t.Address), nil
 }
 
 func (t *target) failure(err error) error {

@@ -13,16 +13,21 @@ import (
 	"github.com/siftbus/siftbus/event"
 )
 
-// Codec sends a mem.BufferSlice as it is, and receives into a *mem.BufferSlice, which the caller
-// must free. Generated messages are encoded as usual.
+// Codec sends a mem.BufferSlice as it is. It receives into a *mem.BufferSlice, which the caller
+// must free, or a *[]byte, which is the caller's to keep. Generated messages are encoded as usual.
 type Codec struct{}
+
+// NotLast is a message that another follows at once, so that the two can share a write.
+type NotLast struct{ Message proto.Message }
 
 // Name is that of the stock codec, since the bytes are the same.
 func (Codec) Name() string { return "proto" }
 
 // Marshal implements encoding.CodecV2.
-func (Codec) Marshal(v any) (mem.BufferSlice, error) {
+func (c Codec) Marshal(v any) (mem.BufferSlice, error) {
 	switch v := v.(type) {
+	case NotLast:
+		return c.Marshal(v.Message)
 	case mem.BufferSlice:
 		return v, nil
 	case proto.Message:
@@ -40,6 +45,9 @@ func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 	case *mem.BufferSlice:
 		data.Ref()
 		*v = append((*v)[:0], data...)
+		return nil
+	case *[]byte:
+		*v = data.Materialize()
 		return nil
 	case proto.Message:
 		whole := data.MaterializeToBuffer(Pool)

@@ -23,16 +23,18 @@ const (
 	windowBytes = 4 << 20
 	socketBytes = 128 << 10
 
-	pingInterval = 10 * time.Second // the least that gRPC allows
-	pingTimeout  = 10 * time.Second
+	// ClientPatience is how long a client bears a silent server. gRPC allows no less.
+	ClientPatience = 20 * time.Second
+	// ServerPatience is long, as a client that is merely stopped for a while is a slow reader, and is
+	// told what it missed.
+	ServerPatience = 2 * time.Minute
+
+	pingInterval = ClientPatience / 2
+	pingTimeout  = ClientPatience / 2
 )
 
 // ServerOptions tunes a server for batches.
-func ServerOptions(overTLS bool) []grpc.ServerOption {
-	readBytes := socketBytes
-	if overTLS {
-		readBytes = 0 // TLS has a buffer of its own, and this one would be held by every idle connection
-	}
+func ServerOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.ForceServerCodecV2(Codec{}),
 		experimental.BufferPool(Pool),
@@ -41,10 +43,9 @@ func ServerOptions(overTLS bool) []grpc.ServerOption {
 		grpc.ConnectionTimeout(pingTimeout),
 		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.StaticConnWindowSize(4 * windowBytes),
-		grpc.ReadBufferSize(readBytes),
+		grpc.ReadBufferSize(socketBytes),
 		grpc.WriteBufferSize(socketBytes),
-		// A client that is merely stopped for a while is a slow reader, and is told what it missed.
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: ServerPatience / 2, Timeout: ServerPatience / 2}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
 	}
 }
