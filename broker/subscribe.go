@@ -10,6 +10,7 @@ import (
 
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/hub"
+	"github.com/siftbus/siftbus/proto/direct"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
@@ -31,6 +32,7 @@ func (s *clientService) Subscribe(stream grpc.BidiStreamingServer[pb.SubscribeRe
 func serveSubscriber(ctx context.Context, stream grpc.ServerStream, subscriber *hub.Subscriber, receive func() (*pb.SubscribeRequest, error)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	subscriber.OfferTo(func(response []byte) bool { return direct.Offer(ctx, response) })
 	go func() {
 		for {
 			request, err := receive()

@@ -104,7 +104,7 @@ func (p *publisher) batchFor(ack Ack, size int) *batch {
 			return b
 		}
 	}
-	b := &batch{events: wire.Grow(nil, size)}
+	b := &batch{events: wire.Grow(nil, max(size, wire.LeastReturned))}
 	b.request.Ack, b.request.TimeUnixNano = pb.Ack(ack), time.Now().UnixNano()
 	p.push(b)
 	return b

@@ -74,8 +74,9 @@ func (f *fanout) lose(matches []*subscription) {
 	}
 }
 
-// queue hands everything to the subscribers' queues, which may make it wait.
-func (f *fanout) queue() {
+// queue hands everything to the subscribers' queues, which may make it wait. At leisure, it sends
+// the last subscriber's events itself, while the others' are sent by goroutines of their own.
+func (f *fanout) queue(atLeisure bool) {
 	for sub := range f.lost {
 		sub.subscriber.queue.Notify(&pb.Notice{
 			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Subscriptions: []uint64{sub.id},
@@ -84,7 +85,7 @@ func (f *fanout) queue() {
 	}
 	for i := range f.stages {
 		s := &f.stages[i]
-		s.subscriber.queue.Put(s.deliveries)
+		s.subscriber.queue.Put(s.deliveries, atLeisure && i == len(f.stages)-1)
 		f.places[s.subscriber.slot] = 0
 		if len(f.stages) > keptStages {
 			*s = stage{}

@@ -49,6 +49,8 @@ type Hub struct {
 	samples     samples
 	durable     atomic.Pointer[[]string] // the node's list
 	moreToFlush chan struct{}
+	started     time.Time
+	lastPass    atomic.Int64 // when it ended, by clock
 
 	// mu guards the node and what follows. Matching runs outside it.
 	mu          sync.Mutex
@@ -70,6 +72,7 @@ func New(config routing.Config, limits Limits, links Transmitter, log *slog.Logg
 	h := &Hub{
 		name:        config.Name,
 		log:         log,
+		started:     time.Now(),
 		toLog:       make(chan routing.Notice, 1024),
 		limits:      limits,
 		links:       links,
@@ -86,6 +89,8 @@ func New(config routing.Config, limits Limits, links Transmitter, log *slog.Logg
 	h.learnDurable()
 	return h
 }
+
+func (h *Hub) clock() time.Duration { return time.Since(h.started) }
 
 // Run keeps the node's time until ctx is done.
 func (h *Hub) Run(ctx context.Context) {

@@ -14,7 +14,7 @@ import (
 // goroutines that bring the events. Nothing blocks until the end, when the tables are let go.
 type pass struct {
 	hub        *Hub
-	began      time.Time
+	began      time.Duration
 	group      *sync.WaitGroup
 	origin     routing.Origin
 	ledger     *routing.Ledger
@@ -42,7 +42,7 @@ func (h *Hub) beginDelivery(origin routing.Origin) *pass {
 	p.ledger = h.repeats.Of(origin.Publisher)
 	p.ledger.Lock()
 	h.local.swapping.RLock()
-	p.began, p.group = time.Now(), h.local.passes
+	p.began, p.group = h.clock(), h.local.passes
 	p.group.Add(1)
 	return p
 }
@@ -90,8 +90,11 @@ const (
 
 func (p *pass) full() bool {
 	return p.events >= passEvents || p.fanout.matches >= passMatches ||
-		p.events%64 == 63 && time.Since(p.began) > passTime
+		p.events%64 == 63 && p.hub.clock()-p.began > passTime
 }
+
+// leisure is a pause between passes which shows that no events were waiting for the broker.
+const leisure = 5 * time.Microsecond
 
 // end gives the sorted events to send, if there are any, and queues those for subscribers here.
 func (p *pass) end(send func(*routing.Node, routing.Sorted)) {
@@ -101,14 +104,15 @@ func (p *pass) end(send func(*routing.Node, routing.Sorted)) {
 		sorted = p.sorter.End()
 	}
 	h.local.swapping.RUnlock()
-	h.counts.matching.Add(int64(time.Since(p.began)))
+	h.counts.matching.Add(int64(h.clock() - p.began))
 	h.counts.unmatched.Add(uint64(p.unmatched))
 	h.counts.delivered.Add(uint64(p.fanout.matches))
 
 	if !sorted.Empty() {
 		h.Do(func(n *routing.Node) { send(n, sorted) })
 	}
-	p.fanout.queue()
+	p.fanout.queue(p.began-time.Duration(h.lastPass.Load()) > leisure)
+	h.lastPass.Store(int64(h.clock()))
 	p.ledger.Unlock()
 	p.group.Done()
 	p.hub, p.ledger, p.events, p.unmatched = nil, nil, 0, 0

@@ -66,6 +66,9 @@ func (s *Subscriber) Request(request *pb.SubscribeRequest) {
 // It returns io.EOF after the last, if the client asked to finish.
 func (s *Subscriber) Next(ctx context.Context) (*[]byte, error) { return s.queue.Take(ctx) }
 
+// OfferTo gives the subscriber a way to send a response that would be Next. Offer must not wait.
+func (s *Subscriber) OfferTo(offer func(response []byte) (taken bool)) { s.queue.OfferTo(offer) }
+
 func (s *Subscriber) subscribe(wanted []*pb.Subscription) {
 	var live []*subscription
 	for _, w := range wanted {

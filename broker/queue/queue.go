@@ -29,6 +29,8 @@ type Queue struct {
 	latest       map[LatestKey]*list.Element
 	room         chan struct{} // closed when something is taken, if anyone waits
 	ended        error
+	awaited      bool // the taker has sent everything, and waits for more
+	offer        func(response []byte) (taken bool)
 
 	losses
 }
@@ -60,9 +62,17 @@ type LatestKey struct {
 
 func (d *Delivery) size() int { return len(d.Event) + len(d.Subscriptions) + event.DeliveryOverhead }
 
+// OfferTo gives the queue a way to send a response past its taker. Offer must not wait.
+func (q *Queue) OfferTo(offer func(response []byte) (taken bool)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.offer = offer
+}
+
 // Put queues events. If there is no room, it waits for a reader that is keeping up, and drops
-// them for one that is not.
-func (q *Queue) Put(deliveries []Delivery) {
+// them for one that is not. A caller at leisure sends them itself if it can, which is quicker than
+// waking the taker but lets nothing gather.
+func (q *Queue) Put(deliveries []Delivery, atLeisure bool) {
 	q.pool.makeRoom()
 	ahead := 0
 	for i := range deliveries {
@@ -91,6 +101,11 @@ func (q *Queue) Put(deliveries []Delivery) {
 			c.events = len(*c.buffer)
 		}
 		ahead -= d.size()
+	}
+	if only := q.chunks.Front(); atLeisure && q.awaited && q.offer != nil && q.missed == nil &&
+		q.chunks.Len() == 1 && q.offer(*only.Value.(*chunk).buffer) {
+		wire.Pool.Put(q.remove(only).buffer)
+		return
 	}
 	q.wake()
 }
@@ -180,6 +195,7 @@ func (q *Queue) charge(bytes int) {
 }
 
 func (q *Queue) wake() {
+	q.awaited = false
 	select {
 	case q.filled <- struct{}{}:
 	default:
@@ -270,7 +286,7 @@ func (q *Queue) take() (response *[]byte, err error) {
 		q.reportMissed()
 	}
 	q.signalRoom()
-	if response == nil && q.chunks.Len() == 0 {
+	if q.awaited = response == nil && q.chunks.Len() == 0; q.awaited {
 		return nil, q.ended
 	}
 	return response, nil

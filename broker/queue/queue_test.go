@@ -31,7 +31,7 @@ func delivery(n int, subscriptions ...uint64) queue.Delivery {
 
 func put(q *queue.Queue, first, end int) {
 	for n := first; n < end; n++ {
-		q.Put([]queue.Delivery{delivery(n, 1)})
+		q.Put([]queue.Delivery{delivery(n, 1)}, false)
 	}
 }
 
@@ -146,7 +146,7 @@ func TestLatestReplacesOnlyItsOwnKey(t *testing.T) {
 	for n := range 1000 {
 		d := delivery(n, 1)
 		d.Latest = &queue.LatestKey{Subscription: 1, Topic: "t", Key: fmt.Sprint(min(n, 1) + n%3)}
-		q.Put([]queue.Delivery{d})
+		q.Put([]queue.Delivery{d}, false)
 	}
 	q.End(io.EOF)
 	var got []uint64

@@ -104,7 +104,7 @@ func (c *Conn) NewStream(ctx context.Context, kind *grpc.StreamDesc, method stri
 		return nil, status.Error(codes.Unavailable, err.Error())
 	}
 	context.AfterFunc(s.ctx, func() { _ = socket.Close() })
-	if c.upgrade(s, socket, method) {
+	if c.upgrade(s, newSocket(socket), method) {
 		return s, nil
 	}
 	s.cancel(nil)

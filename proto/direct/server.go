@@ -112,7 +112,7 @@ func (s *Server) upgrade(socket net.Conn, conn *peeked) error {
 
 func (s *Server) serve(call *stream, method string, h handler) {
 	defer call.cancel(nil)
-	ctx, returned := context.WithCancel(call.ctx)
+	ctx, returned := context.WithCancel(context.WithValue(call.ctx, streamKey{}, call))
 	info := &grpc.StreamServerInfo{FullMethod: method, IsClientStream: true, IsServerStream: true}
 	err := s.intercept(h.service, serverStream{call, ctx}, info, h.handle)
 	returned()

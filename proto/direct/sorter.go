@@ -26,7 +26,7 @@ func (s sorter) Clone() credentials.TransportCredentials {
 const serverBuffer = 4 << 10
 
 func (s sorter) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	secure, info, err := s.TransportCredentials.ServerHandshake(socket)
+	secure, info, err := s.TransportCredentials.ServerHandshake(newSocket(socket))
 	if err != nil {
 		return nil, nil, err
 	}

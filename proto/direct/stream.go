@@ -74,8 +74,7 @@ func (s *stream) send(kind byte, parts mem.BufferSlice, more bool) error {
 		return s.broken(nil)
 	}
 	size := parts.Len()
-	s.unsent = wire.Grow(s.unsent, headBytes+min(size, copyBelow))
-	*s.unsent = binary.BigEndian.AppendUint32(append(*s.unsent, kind), uint32(size))
+	s.begin(kind, size)
 	var err error
 	if size < copyBelow {
 		for _, part := range parts {
@@ -99,6 +98,13 @@ func (s *stream) send(kind byte, parts mem.BufferSlice, more bool) error {
 	return nil
 }
 
+// begin adds the head of a frame to what is unsent, and returns that.
+func (s *stream) begin(kind byte, size int) *[]byte {
+	s.unsent = wire.Grow(s.unsent, headBytes+min(size, copyBelow))
+	*s.unsent = binary.BigEndian.AppendUint32(append(*s.unsent, kind), uint32(size))
+	return s.unsent
+}
+
 // RecvMsg returns io.EOF only if the other side has said that it is done.
 func (s *stream) RecvMsg(message any) error {
 	s.reading.Lock()
@@ -111,7 +117,8 @@ func (s *stream) RecvMsg(message any) error {
 		*own = make([]byte, size)
 		return s.fill(*own)
 	}
-	buffer := wire.Pool.Get(size)
+	buffer := wire.Pool.Get(max(size, wire.LeastReturned))
+	*buffer = (*buffer)[:size]
 	parts := mem.BufferSlice{mem.NewBuffer(buffer, wire.Pool)}
 	defer parts.Free()
 	if err := s.fill(*buffer); err != nil {

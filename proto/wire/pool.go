@@ -9,6 +9,9 @@ import (
 // which would cost as much as filling them.
 var Pool = &pool{}
 
+// LeastReturned is the smallest buffer that gRPC gives back to its pool.
+const LeastReturned = 2 << 10
+
 const (
 	smallestPower = 8
 	largestPower  = 22
