@@ -55,7 +55,13 @@ type Reader struct {
 	nested  []node // the members of all other containers, each container's side by side
 	decoded []byte // keys and strings whose escapes have been read
 	hashed  map[hashedKey]*node
-	known   [32]knownKey
+
+	// These are the scan's own, and are kept here to leave it the processor's registers.
+	padded []byte
+	parent int // the innermost open container in top; its bits hold the one around it
+	depth  int
+	keys   uint
+	known  [32]knownKey
 }
 
 // node is a member of an object or an item of an array.
@@ -95,7 +101,7 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // Read makes e the current event. Unless e is Raw, its body must be one JSON object in valid UTF-8.
 // A Raw event has no fields in its body, and neither has one that was refused.
 func (r *Reader) Read(e *Event) error {
-	if cap(r.top)+cap(r.nested) > keptNodes && len(e.Body) < keptNodes/4 {
+	if cap(r.top)+cap(r.nested)+cap(r.padded)/32 > keptNodes && len(e.Body) < keptNodes/4 {
 		*r = Reader{MaxDepth: r.MaxDepth}
 	}
 	if len(r.hashed) > 0 {
@@ -106,7 +112,11 @@ func (r *Reader) Read(e *Event) error {
 	if e.Raw {
 		return nil
 	}
-	return r.scan(view(e.Body))
+	err := r.scan(view(e.Body))
+	if err != nil {
+		r.body, r.top = "", r.top[:0]
+	}
+	return err
 }
 
 // Event returns the event that was read last.

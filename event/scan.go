@@ -4,97 +4,78 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"math/bits"
-	"strings"
+	"slices"
 	"unicode/utf8"
 )
 
 // scan checks the body s and notes its values.
 //
 // It is a state machine whose states are the labels, so deep nesting needs no stack of calls. Each
-// value is pushed on nodes. When a container closes, its members move from there to r.nested,
+// value is pushed on r.top. When a container closes, its members move from there to r.nested,
 // so that in the end only the body's own members are left.
 func (r *Reader) scan(s string) error {
+	if uint64(len(s)) >= math.MaxUint32 {
+		return &BodyError{0, ErrJSON, "the body is over 4 GiB"}
+	}
 	var (
-		nodes    = r.top
+		t        = r.pad(s)
 		n        *node // the value being read
-		parent   = -1  // the innermost open container in nodes; its bits hold the one around it
-		depth    = 1
-		keys     uint
 		inObject = true
 		escaped  bool
 		err      error
 	)
-	i := skipSpace(s, 0)
-	if !is(s, i, '{') {
-		return unexpected(s, i, "an object, which starts with {")
-	}
-	if uint64(len(s)) >= math.MaxUint32 {
-		return &BodyError{0, ErrJSON, "the body is over 4 GiB"}
+	r.body, r.parent, r.depth, r.keys = s, -1, 1, 0
+	i := t.skipSpace(0)
+	if t.at(i) != '{' {
+		return unexpected(r.body, i, "an object, which starts with {")
 	}
 
 opened:
-	i = skipSpace(s, i+1)
-	if at(s, i) == closer(inObject) {
+	i = t.skipSpace(i + 1)
+	if t.at(i) == closer(inObject) {
 		goto closed
 	}
 
 member:
-	nodes = append(nodes, node{})
-	n = &nodes[len(nodes)-1]
+	if len(r.top) == cap(r.top) {
+		r.top = slices.Grow(r.top, 1)
+	}
+	r.top = r.top[:len(r.top)+1]
+	n = &r.top[len(r.top)-1]
+	*n = node{}
 	if inObject {
-		known := &r.known[keys%uint(len(r.known))]
-		if keys++; known.isAt(s, i) {
-			n.keyStart, n.keyEnd = uint32(i+1), uint32(i+known.length-2)
+		known := &r.known[r.keys%uint(len(r.known))]
+		if r.keys++; known.isAt(t, i) {
+			n.keyStart, n.keyEnd = uint32(i)+known.start, uint32(i)+known.end
 			i += known.length
 			goto value
 		}
 		begin := i
-		if !is(s, i, '"') {
-			if i = skipSpace(s, i); !is(s, i, '"') {
-				return unexpected(s, i, "a key in double quotes")
-			}
+		if i = t.skipSpace(i); t.at(i) != '"' {
+			return unexpected(r.body, i, "a key in double quotes")
 		}
-		i++
-		n.keyStart = uint32(i)
-		for i+8 <= len(s) {
-			if found := specialBytes(word(s, i)); found != 0 {
-				i += bits.TrailingZeros64(found) >> 3
-				break
-			}
-			i += 8
-		}
+		n.keyStart = uint32(i + 1)
+		i = t.skipPlain(i + 1)
 		n.keyEnd = uint32(i)
-		if !is(s, i, '"') {
-			if i, err = r.finishKey(s, i, n); err != nil {
+		if t.at(i) != '"' {
+			if i, err = r.finishKey(t, i, n); err != nil {
 				return err
 			}
 		}
-		if i++; !is(s, i, ':') {
-			if i = skipSpace(s, i); !is(s, i, ':') {
-				return unexpected(s, i, "a colon")
-			}
+		if i = t.skipSpace(i + 1); t.at(i) != ':' {
+			return unexpected(r.body, i, "a colon")
 		}
-		if i++; !n.keyDecoded && int(n.keyEnd-n.keyStart) == i-begin-len(`"":`) {
-			known.learn(s, begin, i-begin)
+		if i = t.skipSpace(i + 1); !n.keyDecoded {
+			known.learn(t, begin, i, n)
 		}
 	}
 
 value:
-	n.start = uint32(i)
-	switch c := at(s, i); {
+	switch c := t.at(i); {
 	case c == '"':
-		i++
-		n.kind, n.start = String, uint32(i)
-		for i+8 <= len(s) {
-			if found := specialBytes(word(s, i)); found != 0 {
-				i += bits.TrailingZeros64(found) >> 3
-				break
-			}
-			i += 8
-		}
-		if !is(s, i, '"') {
-			if i, escaped, err = finishString(s, i); err != nil {
+		n.kind, n.start = String, uint32(i+1)
+		if i = t.skipPlain(i + 1); t.at(i) != '"' {
+			if i, escaped, err = finishString(r.body, t, i); err != nil {
 				return err
 			}
 			if escaped {
@@ -103,134 +84,109 @@ value:
 		}
 		n.end = uint32(i)
 		i++
-	case isDigit(c) || c == '-':
-		if c == '-' {
-			i++
-			if c = at(s, i); !isDigit(c) {
-				return unexpected(s, i, "a digit")
+	case startsNumber[c] != 0:
+		n.state, n.start = rawNumber, uint32(i)
+		first := i + int(startsNumber[c]-1)
+		if i = t.skipDigits(i + 1); i == first {
+			return unexpected(r.body, i, "a digit")
+		}
+		// Looking at two bytes at once keeps the branch predictable, whether or not a number is 0.x.
+		if uint16(t.word(first))&0xf0ff == '0'<<8|'0' && i > first+1 {
+			return unexpected(r.body, first+1, "no digit after a leading 0")
+		}
+		if t.at(i) == '.' {
+			first = i + 1
+			if i = t.skipDigits(first); i == first {
+				return unexpected(r.body, i, "a digit")
 			}
 		}
-		if i++; c != '0' {
-			i = skipDigits(s, i)
-		}
-		if is(s, i, '.') {
-			if !isDigit(at(s, i+1)) {
-				return unexpected(s, i+1, "a digit")
+		if t.at(i)|0x20 == 'e' {
+			if first = i + 1; t.at(first) == '+' || t.at(first) == '-' {
+				first++
 			}
-			i = skipDigits(s, i+2)
-		}
-		if at(s, i)|0x20 == 'e' {
-			if i++; is(s, i, '+') || is(s, i, '-') {
-				i++
+			if i = t.skipDigits(first); i == first {
+				return unexpected(r.body, i, "a digit")
 			}
-			if !isDigit(at(s, i)) {
-				return unexpected(s, i, "a digit")
-			}
-			i = skipDigits(s, i)
 		}
-		n.state, n.end = rawNumber, uint32(i)
+		n.end = uint32(i)
 	case c == '{' || c == '[':
-		depth++
-		if limit := cmp.Or(r.MaxDepth, DefaultMaxDepth); depth > limit {
+		r.depth++
+		if limit := cmp.Or(r.MaxDepth, DefaultMaxDepth); r.depth > limit {
 			return &BodyError{i, ErrDepth, fmt.Sprintf("the limit is %d levels", limit)}
 		}
-		n.kind, n.bits = Array, uint64(parent)
+		n.kind, n.start, n.bits = Array, uint32(i), uint64(r.parent)
 		if inObject = c == '{'; inObject {
 			n.kind = Object
 		}
-		parent = len(nodes) - 1
+		r.parent = len(r.top) - 1
 		goto opened
-	case isSpace(c):
-		i = skipSpace(s, i)
-		goto value
-	case strings.HasPrefix(s[i:], "true"):
+	case t.has(i, "true"):
 		n.kind, n.bits = Bool, 1
 		i += len("true")
-	case strings.HasPrefix(s[i:], "false"):
+	case t.has(i, "false"):
 		n.kind = Bool
 		i += len("false")
-	case strings.HasPrefix(s[i:], "null"):
+	case t.has(i, "null"):
 		i += len("null")
+	case isSpace(c):
+		i = t.skipSpace(i)
+		goto value
 	default:
-		return unexpected(s, i, "a value")
+		return unexpected(r.body, i, "a value")
 	}
 
 afterValue:
-	switch c := at(s, i); {
+	switch c := t.at(i); {
 	case c == ',':
 		i++
 		goto member
 	case isSpace(c):
-		i = skipSpace(s, i)
+		i = t.skipSpace(i)
 		goto afterValue
 	case c != closer(inObject):
-		return unexpected(s, i, "a comma or "+string(rune(closer(inObject))))
+		return unexpected(r.body, i, "a comma or "+string(rune(closer(inObject))))
 	}
 
 closed:
-	i++
-	if parent >= 0 {
-		container, members := &nodes[parent], nodes[parent+1:]
-		nodes, parent = nodes[:parent+1], int(container.bits)
-		container.end, container.bits = uint32(i), span(len(r.nested), len(members))
-		r.nested = append(r.nested, members...)
-		inObject = parent < 0 || nodes[parent].kind == Object
-		depth--
+	if i++; r.parent >= 0 {
+		inObject = r.closeContainer(i)
 		goto afterValue
 	}
-	if i = skipSpace(s, i); i < len(s) {
-		return unexpected(s, i, "nothing after the object")
+	if i = t.skipSpace(i); i < len(r.body) {
+		return unexpected(r.body, i, "nothing after the object")
 	}
-	r.top, r.body = nodes, s
 	return nil
 }
 
+// closeContainer ends the innermost open one, and reports whether the one around it is an object.
+func (r *Reader) closeContainer(end int) (inObject bool) {
+	container, members := &r.top[r.parent], r.top[r.parent+1:]
+	r.top, r.parent, r.depth = r.top[:r.parent+1], int(container.bits), r.depth-1
+	container.end, container.bits = uint32(end), span(len(r.nested), len(members))
+	r.nested = append(r.nested, members...)
+	return r.parent < 0 || r.top[r.parent].kind == Object
+}
+
+// startsNumber is 1 for a digit and 2 for a minus. Signs are too random to be worth a branch.
+var startsNumber = [256]byte{'-': 2, '0': 1, '1': 1, '2': 1, '3': 1, '4': 1, '5': 1, '6': 1, '7': 1, '8': 1, '9': 1}
+
 // finishKey is finishString for the key of n, which it decodes at once if it has escapes.
-func (r *Reader) finishKey(s string, i int, n *node) (end int, err error) {
-	end, n.keyDecoded, err = finishString(s, i)
+func (r *Reader) finishKey(t text, i int, n *node) (end int, err error) {
+	end, n.keyDecoded, err = finishString(r.body, t, i)
 	n.keyEnd = uint32(end)
 	if n.keyDecoded {
 		start := len(r.decoded)
-		r.decoded = appendUnescaped(r.decoded, s[n.keyStart:end])
+		r.decoded = appendUnescaped(r.decoded, r.body[n.keyStart:end])
 		n.keyStart, n.keyEnd = uint32(start), uint32(len(r.decoded))
 	}
 	return end, err
 }
-
-// at returns s[i], or past the end a byte that is valid nowhere in JSON.
-func at(s string, i int) byte {
-	if uint(i) < uint(len(s)) {
-		return s[i]
-	}
-	return 0
-}
-
-// is reports whether s[i] exists and is c.
-func is(s string, i int, c byte) bool { return uint(i) < uint(len(s)) && s[i] == c }
 
 func closer(inObject bool) byte {
 	if inObject {
 		return '}'
 	}
 	return ']'
-}
-
-func isDigit(c byte) bool { return c-'0' <= 9 }
-
-func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t') }
-
-func skipDigits(s string, i int) int {
-	for uint(i) < uint(len(s)) && isDigit(s[i]) {
-		i++
-	}
-	return i
-}
-
-func skipSpace(s string, i int) int {
-	for uint(i) < uint(len(s)) && isSpace(s[i]) {
-		i++
-	}
-	return i
 }
 
 // unexpected describes what is at s[i] in place of what was wanted.

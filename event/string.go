@@ -1,13 +1,10 @@
 package event
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // The letters that may follow a backslash, and what each stands for.
@@ -16,29 +13,16 @@ const (
 	escapeMeanings = "\"\\/\b\f\n\r\t"
 )
 
-// word returns s[i:i+8] with s[i] as the lowest byte. The caller has checked that all 8 exist.
-func word(s string, i int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
-}
-
-// specialBytes sets the high bit of the lowest byte of w that is a quote, a backslash, a control
-// character or not ASCII. Bytes above that one may be marked wrongly.
-func specialBytes(w uint64) uint64 {
-	const each = 0x0101010101010101
-	// Flipping bit 1 turns the quote into 0x20, next to the control characters, so one subtraction finds both.
-	return (((w ^ each*0x02) - each*0x21) | ((w ^ each*'\\') - each) | w) & (each * 0x80)
-}
-
 // finishString checks a string from s[i], which is inside it, and finds its closing quote.
-func finishString(s string, i int) (end int, escaped bool, err error) {
+func finishString(s string, t text, i int) (end int, escaped bool, err error) {
 	for {
-		switch c := at(s, i); {
+		switch c := t.at(i); {
 		case c == '"':
 			return i, escaped, nil
 		case c == '\\':
 			if _, ok := unicodeEscape(s[i:]); ok {
 				i += len(`\u0000`)
-			} else if strings.IndexByte(escapeLetters, at(s, i+1)) >= 0 {
+			} else if strings.IndexByte(escapeLetters, t.at(i+1)) >= 0 {
 				i += len(`\n`)
 			} else {
 				return 0, false, unexpected(s, i+1, `an escape such as \n or \u00e9`)
@@ -52,10 +36,8 @@ func finishString(s string, i int) (end int, escaped bool, err error) {
 			i += size
 		case c < ' ':
 			return 0, false, unexpected(s, i, "a closing quote")
-		case i+8 <= len(s):
-			i += bits.TrailingZeros64(specialBytes(word(s, i))) >> 3
 		default:
-			i++
+			i = t.skipPlain(i)
 		}
 	}
 }
