@@ -4,7 +4,6 @@ import (
 	"container/list"
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/siftbus/siftbus/event"
@@ -31,7 +30,6 @@ type backlog struct {
 	arrived signal
 
 	reading event.Pack // the reader's own
-	closed  atomic.Bool
 }
 
 type latestKey struct{ topic, key string }

@@ -6,25 +6,26 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/proto/cursor"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
-	"github.com/siftbus/siftbus/proto/wire"
 )
 
 // dispatch hands a response's events and notices to their subscriptions, and reports whether the
 // broker is draining.
 func (sb *subscriber) dispatch(ctx context.Context, response []byte) (draining bool, err error) {
-	var rest pb.SubscribeResponse
-	events, err := wire.Split(response, &rest)
-	if err != nil {
-		return false, err
-	}
 	sb.mu.Lock()
 	defer sb.unlock()
 	sb.makeRoom(ctx)
-	if err := sb.dispatchEvents(events); err != nil {
-		return false, err
+	notices, err := sb.dispatchEvents(response)
+	var rest pb.SubscribeResponse
+	if err == nil && len(notices) > 0 {
+		err = proto.Unmarshal(notices, &rest)
+	}
+	if err != nil || len(rest.Events) > 0 { // a broker puts them first
+		return false, event.ErrMalformed
 	}
 	for _, notice := range rest.Notices {
 		draining = draining || notice.Kind == pb.NoticeKind_NOTICE_KIND_DRAINING
@@ -33,75 +34,65 @@ func (sb *subscriber) dispatch(ctx context.Context, response []byte) (draining b
 	return draining, nil
 }
 
-// dispatchEvents passes on a response as it is while all its events are for one subscription,
-// which is the usual case. From the first that is not, each is copied to those that it is for.
-func (sb *subscriber) dispatchEvents(events event.Pack) error {
+// dispatchEvents returns what follows the events. It passes on a response as it is while they are
+// all for one reader, which is the usual case. From the first that is not, each is copied to those
+// that it is for.
+func (sb *subscriber) dispatchEvents(events event.Pack) (notices []byte, err error) {
 	var e Event
-	var sole *Subscription
+	var sole, last *Subscription
 	whole := events
 	endRun := func(unread event.Pack) {
-		if run := whole[:len(whole)-len(unread)]; len(run) > 0 {
-			sole.deliverRun(run, 2*len(run) < len(whole))
+		if run := whole[:len(whole)-len(unread)]; 2*len(run) > len(whole) {
+			sole.push(&entry{events: run})
+		} else if len(run) > 0 {
+			sole.push(&entry{events: slices.Clone(run)}) // or it would keep much else in memory
 		}
 		whole = nil
 	}
-	for len(events) > 0 {
+	for len(events) > 0 && events[0] == event.PackTag {
 		unread := events
-		ids, rest, err := events.Next(&e)
-		if err != nil {
-			return err
+		var ids []byte
+		if ids, events, err = events.Next(&e); err != nil {
+			return nil, err
 		}
-		events = rest
-		repeat := sb.repeats.isRepeat(&e.ID)
-		if whole != nil {
-			id, size := binary.Uvarint(ids)
-			if sole == nil {
-				sole = sb.all[id]
-			}
-			if !repeat && size == len(ids) && sole != nil && sole.id == id && !sole.latest && sole.inForce != nil {
-				if sole.position != nil {
-					sole.position.receive(&e)
-				}
-				continue
-			}
-			endRun(unread)
-		}
+		repeat, noted := sb.repeats.isRepeat(&e.ID), false
 		for len(ids) > 0 {
 			id, size := binary.Uvarint(ids)
 			if size <= 0 {
-				return event.ErrMalformed
+				return nil, event.ErrMalformed
 			}
-			if s := sb.all[id]; s != nil && (!repeat || s.resumable()) {
-				s.deliver(&e, unread[:len(unread)-len(rest)])
+			if ids = ids[size:]; last == nil || last.id != id {
+				last = sb.all[id]
 			}
-			ids = ids[size:]
+			s := last
+			wanted := s != nil && (!repeat || s.resumable())
+			if wanted && s.position != nil {
+				s.position.receive(&e)
+			}
+			if whole != nil {
+				if wanted && len(ids) == 0 && (sole == nil || sole == s) && s.handle == nil && !s.latest {
+					sole = s
+					break
+				}
+				endRun(unread)
+			}
+			switch {
+			case !wanted:
+			case s.handle == nil:
+				s.pushCopy(&e)
+			default:
+				sb.due().addEvent(s, &e, !noted)
+				noted = true
+			}
+		}
+		if noted {
+			e.Headers = nil // they are the handlers' now
 		}
 	}
-	endRun(nil)
-	return nil
-}
-
-// deliverRun queues encoded events. They are copied if they would keep much else in memory.
-func (s *Subscription) deliverRun(events event.Pack, small bool) {
-	switch {
-	case s.handle != nil:
-		s.subscriber.calls = append(s.subscriber.calls, call{to: s, events: events})
-	case small:
-		s.push(&entry{events: slices.Clone(events)})
-	default:
-		s.push(&entry{events: events})
+	if whole != nil {
+		endRun(events)
 	}
-}
-
-func (s *Subscription) deliver(e *Event, encoded event.Pack) {
-	if s.position != nil {
-		s.position.receive(e)
-	}
-	if s.handle != nil {
-		s.deliverRun(encoded, false)
-	} else {
-		s.pushCopy(e)
-	}
+	return events, nil
 }
 
 func (sb *subscriber) dispatchNotice(notice *pb.Notice) {
@@ -139,37 +130,8 @@ func (sb *subscriber) dispatchNotice(notice *pb.Notice) {
 
 func (s *Subscription) notify(notice error) {
 	if s.handle != nil {
-		s.subscriber.calls = append(s.subscriber.calls, call{to: s, notice: notice})
+		s.subscriber.due().addNotice(s, notice)
 	} else {
 		s.push(&entry{notice: notice})
-	}
-}
-
-// call is something for a subscription's handler.
-type call struct {
-	to     *Subscription
-	events event.Pack
-	notice error
-}
-
-// unlock lets go of the lock, and runs the handlers that are due. Only the receiver calls it.
-func (sb *subscriber) unlock() {
-	calls := sb.calls
-	sb.calls = nil
-	sb.mu.Unlock()
-	var e Event
-	for _, c := range calls {
-		if c.notice != nil && !c.to.closed.Load() {
-			c.to.position.handNotice(c.notice)
-			c.to.handle(Event{}, c.notice)
-		}
-		for events := c.events; len(events) > 0 && !c.to.closed.Load(); {
-			e.Headers = nil
-			_, events, _ = events.Next(&e)
-			if c.to.position != nil {
-				c.to.position.hand(&e)
-			}
-			c.to.handle(e, nil)
-		}
 	}
 }

@@ -29,7 +29,7 @@ type subscriber struct {
 	anyLatest bool
 	running   bool
 	closed    bool
-	calls     []call // handlers to run once the lock is let go
+	calls     *calls
 
 	requested signal // the sender waits for toAsk or toEnd, and a move for answers
 	taken     signal // the receiver waits for room

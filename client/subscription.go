@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
@@ -13,15 +14,18 @@ import (
 
 // Subscription is the events on a topic that match a filter.
 type Subscription struct {
+	// What each event needs comes first, so that among very many it costs one trip to memory.
+	id       uint64 // under the subscriber's lock
+	handle   func(Event, error)
+	position *position // set by the first confirmation, if that brings a cursor
+	closed   atomic.Bool
+	latest   bool
+
 	subscriber *subscriber
-	latest     bool
-	handle     func(Event, error)
 	changing   chan struct{} // holds a token during SetFilter
-	position   *position     // set by the first confirmation, if that brings a cursor
 	group      *membership
 
 	// Under the subscriber's lock.
-	id      uint64
 	inForce *pb.Subscription // nil until it is first confirmed
 	change  *change          // waits for its answer
 	asked   *pb.Subscription // what the current stream has yet to answer

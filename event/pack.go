@@ -40,7 +40,10 @@ const (
 )
 
 // Append adds an event.
-func (p Pack) Append(e *Event) Pack {
+func (p Pack) Append(e *Event) Pack { return p.AppendFor(e, nil) }
+
+// AppendFor adds an event with the ids of the subscriptions that it matched, which are varints.
+func (p Pack) AppendFor(e *Event, subscriptions []byte) Pack {
 	// Most events take two bytes to state their length, so room is left for that many.
 	p = append(p, PackTag, 0, 0)
 	start := len(p)
@@ -69,6 +72,9 @@ func (p Pack) Append(e *Event) Pack {
 	if e.ID.Given != "" {
 		p = appendField(p, tagGivenID, e.ID.Given)
 	}
+	if subscriptions != nil {
+		p = appendField(p, tagSubscriptions, subscriptions)
+	}
 
 	size := len(p) - start
 	if size < 1<<14 {
@@ -85,8 +91,7 @@ func (p Pack) Append(e *Event) Pack {
 // DeliveryOverhead is the most that AppendDelivery adds to the size of its arguments.
 const DeliveryOverhead = 12
 
-// AppendDelivery adds the one event in another pack, with the ids of the subscriptions that it
-// matched, which are varints.
+// AppendDelivery is AppendFor for the one event in a pack that Append has made.
 func (p Pack) AppendDelivery(one Pack, subscriptions []byte) Pack {
 	start, _ := one.first()
 	fields := one[start:]

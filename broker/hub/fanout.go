@@ -24,17 +24,24 @@ type stage struct {
 	ids        []byte
 	idsStart   int // of the last delivery
 	lastEvent  int // where in encoded its event ends, if more subscriptions may join it
+
+	runStart, runEnd int // in encoded, of the last run
+	counting         *subscription
+	uncounted        uint64 // its matches; an atomic addition for each would wait for the copying
 }
 
 func (f *fanout) add(e *event.Event, matches []*subscription) {
+	f.matches += len(matches)
+	if len(matches) == 1 && !matches[0].latest {
+		f.addSole(e, matches[0])
+		return
+	}
 	start := len(f.encoded)
 	f.encoded = f.encoded.Append(e)
-	f.matches += len(matches)
 	for _, sub := range matches {
-		sub.matched.Add(1)
-		s, alone := f.stageOf(sub.subscriber), sub.latest && len(e.Key) > 0
+		s, alone := f.stageOf(sub), sub.latest && len(e.Key) > 0
 		if s.lastEvent != len(f.encoded) || alone {
-			s.deliveries = append(s.deliveries, queue.Delivery{Event: f.encoded[start:]})
+			s.deliveries = append(s.deliveries, queue.Delivery{Events: f.encoded[start:]})
 			s.idsStart, s.lastEvent = len(s.ids), len(f.encoded)
 		}
 		d := &s.deliveries[len(s.deliveries)-1]
@@ -46,7 +53,47 @@ func (f *fanout) add(e *event.Event, matches []*subscription) {
 	}
 }
 
-func (f *fanout) stageOf(subscriber *Subscriber) *stage {
+// runBytes keeps a run of events well under the size of a response.
+const runBytes = 16 << 10
+
+// addSole encodes an event that nobody shares just as it will be sent, in one run with any such
+// event before it.
+func (f *fanout) addSole(e *event.Event, sub *subscription) {
+	var id [binary.MaxVarintLen64]byte
+	s, start := f.stageOf(sub), len(f.encoded)
+	f.encoded = f.encoded.AppendFor(e, binary.AppendUvarint(id[:0], sub.id))
+	if s.runEnd != start || len(s.deliveries) == 0 || len(f.encoded)-s.runStart > runBytes {
+		s.deliveries, s.runStart = append(s.deliveries, queue.Delivery{}), start
+	}
+	s.deliveries[len(s.deliveries)-1].Events, s.runEnd = f.encoded[s.runStart:], len(f.encoded)
+}
+
+// stageOf returns the stage of a subscription's connection, and counts a match for it.
+func (f *fanout) stageOf(sub *subscription) *stage {
+	s := f.place(sub.subscriber)
+	if s.counting != sub {
+		s.count()
+		s.counting = sub
+	}
+	s.uncounted++
+	return s
+}
+
+func (s *stage) count() {
+	if s.uncounted > 0 {
+		s.counting.matched.Add(s.uncounted)
+		s.uncounted = 0
+	}
+}
+
+// count brings the subscriptions' counts up to date.
+func (f *fanout) count() {
+	for i := range f.stages {
+		f.stages[i].count()
+	}
+}
+
+func (f *fanout) place(subscriber *Subscriber) *stage {
 	for subscriber.slot >= len(f.places) {
 		f.places = append(f.places, 0)
 	}

@@ -103,6 +103,7 @@ func (p *pass) end(send func(*routing.Node, routing.Sorted)) {
 	if p.sorting {
 		sorted = p.sorter.End()
 	}
+	p.fanout.count()
 	h.local.swapping.RUnlock()
 	h.counts.matching.Add(int64(h.clock() - p.began))
 	h.counts.unmatched.Add(uint64(p.unmatched))

@@ -30,6 +30,16 @@ func (q *Queue) miss(subscriptions []byte, cause Cause) {
 	}
 }
 
+// missNamed counts events against the subscriptions that they name.
+func (q *Queue) missNamed(events event.Pack, cause Cause) {
+	var e event.Event
+	for len(events) > 0 {
+		var subscriptions []byte
+		subscriptions, events, _ = events.Next(&e)
+		q.miss(subscriptions, cause)
+	}
+}
+
 // reportMissed queues a gap, with its exact count, at the place of the missing events.
 func (q *Queue) reportMissed() {
 	if q.missed == nil {
@@ -58,18 +68,13 @@ func (q *Queue) shed() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.lagging = true
-	var e event.Event
 	for range q.chunks.Len() {
 		if q.chunks.Front().Value.(*chunk).durable {
 			q.chunks.MoveToBack(q.chunks.Front())
 			continue
 		}
 		c := q.remove(q.chunks.Front())
-		for events := event.Pack((*c.buffer)[:c.events]); len(events) > 0; {
-			var subscriptions []byte
-			subscriptions, events, _ = events.Next(&e)
-			q.miss(subscriptions, BrokerFull)
-		}
+		q.missNamed((*c.buffer)[:c.events], BrokerFull)
 		if notices := (*c.buffer)[c.events:]; len(notices) > 0 {
 			kept := q.push(&chunk{}, len(notices))
 			*kept.buffer = append(*kept.buffer, notices...)

@@ -47,9 +47,10 @@ type chunk struct {
 // chunkOverhead is charged for each chunk beside its buffer.
 const chunkOverhead = 192
 
-// Delivery is an event for some of a connection's subscriptions.
+// Delivery is one event for some of a connection's subscriptions, or else, if Subscriptions is
+// nil, a few events that already name theirs.
 type Delivery struct {
-	Event         event.Pack // of one event
+	Events        event.Pack
 	Subscriptions []byte     // their ids, as varints
 	Latest        *LatestKey // if set, it replaces the queued event with the same key
 }
@@ -60,7 +61,14 @@ type LatestKey struct {
 	Topic, Key   string
 }
 
-func (d *Delivery) size() int { return len(d.Event) + len(d.Subscriptions) + event.DeliveryOverhead }
+func (d *Delivery) size() int { return len(d.Events) + len(d.Subscriptions) + event.DeliveryOverhead }
+
+func (d *Delivery) appendTo(response event.Pack) event.Pack {
+	if d.Subscriptions == nil {
+		return append(response, d.Events...)
+	}
+	return response.AppendDelivery(d.Events, d.Subscriptions)
+}
 
 // OfferTo gives the queue a way to send a response past its taker. Offer must not wait.
 func (q *Queue) OfferTo(offer func(response []byte) (taken bool)) {
@@ -95,9 +103,10 @@ func (q *Queue) Put(deliveries []Delivery, atLeisure bool) {
 			return
 		case q.bytes >= q.pool.queueLimit || q.missed != nil:
 			q.miss(d.Subscriptions, SlowReader)
+			q.missNamed(d.Events, SlowReader)
 		default:
 			c := q.tail(d.size(), ahead, d.Latest)
-			*c.buffer = event.Pack(*c.buffer).AppendDelivery(d.Event, d.Subscriptions)
+			*c.buffer = d.appendTo(*c.buffer)
 			c.events = len(*c.buffer)
 		}
 		ahead -= d.size()

@@ -22,7 +22,7 @@ const patience = 2 * time.Second
 
 func delivery(n int, subscriptions ...uint64) queue.Delivery {
 	e := event.Event{Topic: "t", Raw: true, Body: make([]byte, 60<<10), ID: event.ID{Publisher: 1, Sequence: uint64(n)}}
-	d := queue.Delivery{Event: event.Pack(nil).Append(&e)}
+	d := queue.Delivery{Events: event.Pack(nil).Append(&e)}
 	for _, id := range subscriptions {
 		d.Subscriptions = binary.AppendUvarint(d.Subscriptions, id)
 	}
