@@ -29,7 +29,7 @@ type view uint8
 
 const (
 	wholeValue view = iota // the value at the path
-	topicWord              // one word of the topic
+	topicWord              // the hash of one word of the topic, which is one digit however long the word
 
 	// These are the fields of gates, which gate.go explains.
 	eachName   // the name of each member of an object

@@ -3,6 +3,8 @@ package filter
 import (
 	"sync"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter/internal/order"
 )
@@ -32,7 +34,7 @@ func (p *probe) key(f *field) *order.Key {
 func (s *slot) read(f *field, r *event.Reader) {
 	s.field = f
 	if f.view == topicWord {
-		s.key = order.String(wordOf(topicOf(r), int(f.word)))
+		s.key = order.Key{Head: xxh3.HashString(wordOf(topicOf(r), int(f.word)))}
 	} else {
 		s.key = order.Of(r.Get(f.path))
 	}

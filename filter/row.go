@@ -86,7 +86,7 @@ func (b *box) interval(a axis) order.Interval {
 		}
 	case topicWord:
 		if word := wordOf(b.filter.Topic(), int(a.field.word)); isLiteral(word) {
-			return point(order.String(word).Digit(a.place))
+			return point(xxh3.HashString(word))
 		}
 	case eachName:
 		if name, ok := b.member(a.field); ok {
@@ -114,7 +114,7 @@ func (b *box) axes(open []*field, visit func(axis)) {
 	for i, rest := 0, b.filter.Topic(); rest != ""; i++ {
 		var word string
 		if word, rest, _ = strings.Cut(rest, "."); isLiteral(word) {
-			places(&wordFields[i], 1, order.String(word).Places())
+			places(&wordFields[i], 0, 1)
 		}
 	}
 	for _, t := range b.indexed() {
