@@ -114,6 +114,9 @@ func (f *fork) branchesAt(digit uint64) (taken uint) {
 	return taken
 }
 
+// lineWords is how many words are one line of the processor's cache.
+const lineWords = 8
+
 func (l *leaf[V]) appendMatches(dst []V, p *probe) []V {
 	var room [maxColumns]int32
 	runs := room[:len(l.columns)]
@@ -121,7 +124,15 @@ func (l *leaf[V]) appendMatches(dst []V, p *probe) []V {
 		column := &l.columns[c]
 		runs[c] = int32(l.run(c, column.slice(p.key(column.axis.field).Digit(column.axis.place))))
 	}
-	for word := range (int(l.used.Load()) + 63) / 64 {
+	used := (int(l.used.Load()) + 63) / 64
+	if used > lineWords {
+		for _, run := range runs {
+			for word := 0; word < used+lineWords-1; word += lineWords {
+				atomic.LoadUint64(&l.bits[int(run)+min(word, used-1)]) // so that they are all fetched at once
+			}
+		}
+	}
+	for word := range used {
 		words := l.bits[word:]
 		left := atomic.LoadUint64(&words[0])
 		for _, run := range runs {

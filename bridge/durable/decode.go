@@ -1,6 +1,8 @@
 package durable
 
 import (
+	"sync"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/siftbus/siftbus/bridge/kafka"
@@ -14,6 +16,21 @@ import (
 func consuming(more ...kgo.Opt) []kgo.Opt {
 	return append(more, kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.FetchMaxBytes(16<<20))
 }
+
+// records is the memory of those that readers have finished with. Most match nothing, and
+// collecting them as garbage would take a fifth of a replay's time.
+var records recordPool
+
+type recordPool struct{ spare sync.Pool }
+
+func (p *recordPool) GetRecords(n int) []kgo.Record {
+	if spare, _ := p.spare.Get().(*[]kgo.Record); spare != nil && n <= cap(*spare) && cap(*spare) <= 2*n {
+		return *spare
+	}
+	return make([]kgo.Record, n, n+n/8)
+}
+
+func (p *recordPool) PutRecords(spare []kgo.Record) { p.spare.Put(&spare) }
 
 // decoder turns records into events, one at a time.
 type decoder struct {

@@ -81,7 +81,7 @@ func (r *reader) run() {
 			offsets[int32(p)] = kgo.NewOffset().At(next)
 		}
 	}
-	client, err := t.store.newClient(consuming(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.name: offsets}))...)
+	client, err := t.store.newClient(consuming(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.name: offsets}), kgo.WithPools(&records))...)
 	r.client = client
 	isMain := r == t.main
 	t.mu.Unlock()
@@ -94,6 +94,9 @@ func (r *reader) run() {
 		client.PollFetches(r.ctx).EachPartition(func(fetched kgo.FetchTopicPartition) {
 			if fetched.Topic == t.name && fetched.Partition >= 0 && r.check(fetched.FetchPartition) {
 				r.take(int(fetched.Partition), fetched.Records, isMain)
+			}
+			for _, record := range fetched.Records {
+				record.Recycle()
 			}
 		})
 	}
