@@ -134,7 +134,7 @@ func BenchmarkFrontier(b *testing.B) {
 			timeEach(metrics, "add", len(filters), func(i int) { fr.Add(filters[i]) })
 			metrics["B/filter"] = float64(heapBytes()-before) / float64(len(filters))
 			for i := 0; b.Loop(); i++ {
-				id, _, _ := fr.Add(filters[i%len(filters)])
+				id, _ := fr.Add(filters[i%len(filters)])
 				fr.Remove(id)
 			}
 			timeEach(metrics, "remove", len(filters), func(i int) { fr.Remove(uint32(i)) })
@@ -159,10 +159,13 @@ func BenchmarkFrontierThresholds(b *testing.B) {
 	for b.Loop() {
 		var fr Frontier
 		for _, i := range arrivals {
-			ids[i], _, _ = fr.Add(filters[i])
+			ids[i], _ = fr.Add(filters[i])
 		}
 		for _, id := range ids {
 			fr.Remove(id)
+			for more := true; more; {
+				_, more = fr.Settle()
+			}
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(filters)), "ns/filter")

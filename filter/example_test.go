@@ -52,13 +52,22 @@ func ExampleIndex_AppendMatches() {
 
 func ExampleFrontier() {
 	var fr filter.Frontier
-	fmt.Println(fr.Add(filter.MustCompile("x > 20")))
-	fmt.Println(fr.Add(filter.MustCompile("x > 10")))
-	fmt.Println(fr.Remove(1))
+	report := func(changes []filter.Change) {
+		for _, c := range changes {
+			fmt.Println(c.Filter.Text(), c.Shown)
+		}
+	}
+	_, changes := fr.Add(filter.MustCompile("x > 20"))
+	report(changes)
+	wider, changes := fr.Add(filter.MustCompile("x > 10"))
+	report(changes)
+	report(fr.Remove(wider))
 	// Output:
-	// 0 true []
-	// 1 true [0]
-	// true [0]
+	// x > 20 true
+	// x > 10 true
+	// x > 20 false
+	// x > 20 true
+	// x > 10 false
 }
 
 func ExampleFilter_Widen() {

@@ -212,6 +212,19 @@ func (f *Filter) rows() int {
 	return int(last.firstRow) + last.rows()
 }
 
+// outline returns f, or if its lists give it more than so many rows, a copy with one for each term.
+func (f *Filter) outline(rows int) *Filter {
+	if f.rows() <= max(rows, len(f.terms(new([1]term)))) {
+		return f
+	}
+	rest := *f.rest.Load()
+	rest.terms = slices.Clone(rest.terms)
+	for i := range rest.terms {
+		rest.terms[i].pieces, rest.terms[i].firstRow = nil, int32(i)
+	}
+	return pack(f.Text(), f.topic, nil, &rest)
+}
+
 func (f *Filter) programs() []*lang.Program {
 	if rest := f.rest.Load(); rest != nil && rest.programs != nil {
 		return rest.programs

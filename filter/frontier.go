@@ -9,10 +9,7 @@ package filter
 // descendants, then its closing one. Moving an entry with all below it, or dropping it so that its
 // children pass to its parent, is a few links.
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // Frontier is a set of filters that tells which of them no other covers. Those are shown, and
 // between them match every event that any filter of the set does. It may show one that is covered,
@@ -25,6 +22,9 @@ type Frontier struct {
 	pages   []*[pageSize]member
 	size    uint32
 	vacated []uint32
+
+	unsettled []uint32 // entries with more to hide or to reveal
+	changes   []Change
 
 	outlines map[uint32]*Filter // what stands in the tree for the shown entries that have long lists
 }
@@ -40,7 +40,7 @@ type member struct {
 	filter   *Filter // nil if the id is free
 	brackets [2]link
 	shown    bool
-	orphan   bool // the running Remove is finding it a place
+	leaving  bool // it has been removed, and is out of the tree, but still hides others
 }
 
 // bracket is twice an entry's id for its opening one, and one more for its closing one.
@@ -54,8 +54,24 @@ func closing(id uint32) bracket { return bracket(2*id + 1) }
 // NewFrontier returns an empty Frontier.
 func NewFrontier() *Frontier { return new(Frontier) }
 
-// Add makes an entry for f. If that is shown, hidden lists the entries which were and now are not.
-func (fr *Frontier) Add(f *Filter) (id uint32, shown bool, hidden []uint32) {
+// Change is an entry that is now shown, or no longer. Whoever follows the changes in their order
+// has, after each, shown filters that match every event which any entry does. Those that a call
+// returns are good until the next call.
+type Change struct {
+	ID     uint32
+	Filter *Filter
+	Shown  bool
+}
+
+// One filter can hide or reveal a million. Add and Remove move only a few, and Settle some more.
+const (
+	firstPiece = 32
+	laterPiece = 256
+)
+
+// Add makes an entry for f.
+func (fr *Frontier) Add(f *Filter) (id uint32, changes []Change) {
+	fr.changes = fr.changes[:0]
 	if last := len(fr.vacated) - 1; last >= 0 {
 		id, fr.vacated = fr.vacated[last], fr.vacated[:last]
 	} else {
@@ -67,28 +83,47 @@ func (fr *Frontier) Add(f *Filter) (id uint32, shown bool, hidden []uint32) {
 	*fr.at(id) = member{filter: f}
 	fr.connect(opening(id), closing(id))
 	if f.rows() > 0 {
-		hidden = fr.place(id)
+		fr.place(id)
 	}
-	return id, fr.at(id).shown, hidden
+	return id, fr.changes
 }
 
-// Remove frees an id, unless it is free. If its entry was shown, revealed lists those shown in its place.
-func (fr *Frontier) Remove(id uint32) (wasShown bool, revealed []uint32) {
-	f := fr.Filter(id)
-	if f == nil {
-		return false, nil
+// Remove takes out an entry. It stays shown, and keeps its id, until all that it hid have other places.
+func (fr *Frontier) Remove(id uint32) []Change {
+	fr.changes = fr.changes[:0]
+	switch f := fr.Filter(id); {
+	case f == nil || fr.at(id).leaving:
+	case fr.at(id).shown:
+		fr.unfile(id)
+		fr.at(id).leaving = true
+		fr.rehome(id, firstPiece)
+	default:
+		if f.rows() > 0 {
+			fr.unlink(opening(id), opening(id))
+			fr.unlink(closing(id), closing(id))
+		}
+		fr.vacate(id)
 	}
-	if wasShown = fr.at(id).shown; wasShown {
-		fr.hide(id)
-		revealed = fr.rehome(id)
-	} else if f.rows() > 0 {
-		for _, b := range []bracket{opening(id), closing(id)} {
-			fr.connect(fr.link(b).prev, fr.link(b).next)
+	return fr.changes
+}
+
+// Settle goes on with what Add and Remove have left. It should be called until there is no more.
+func (fr *Frontier) Settle() (changes []Change, more bool) {
+	fr.changes = fr.changes[:0]
+	if len(fr.unsettled) > 0 {
+		id := fr.unsettled[0]
+		if fr.unsettled = fr.unsettled[1:]; fr.at(id).leaving {
+			fr.rehome(id, laterPiece)
+		} else if fr.at(id).shown {
+			fr.hideCovered(id, laterPiece)
 		}
 	}
+	return fr.changes, len(fr.unsettled) > 0
+}
+
+func (fr *Frontier) vacate(id uint32) {
 	*fr.at(id) = member{}
 	fr.vacated = append(fr.vacated, id)
-	return wasShown, revealed
 }
 
 // Filter returns the filter of an entry, or nil if the id is free.
@@ -106,50 +141,47 @@ func (fr *Frontier) Shown(id uint32) bool { return id < fr.size && fr.at(id).sho
 func (fr *Frontier) Cap() uint32 { return fr.size }
 
 // place hides an entry below a shown one that covers it, or else shows it and hides those it covers.
-func (fr *Frontier) place(id uint32) (hidden []uint32) {
+func (fr *Frontier) place(id uint32) {
 	f := fr.at(id).filter
 	if parent, found := fr.findCover(f); found {
 		fr.adopt(parent, id)
-		return nil
+		return
 	}
-	outline := f.outline()
-	fr.eachCovered(f, outline, func(child uint32) {
-		if fr.at(id).orphan && !fr.at(child).orphan {
-			return // Remove has no way to report that an entry was hidden
-		}
-		fr.hide(child)
-		fr.adopt(id, child)
-		hidden = append(hidden, child)
-	})
+	outline := f.outline(longList)
 	if outline != f {
 		if fr.outlines == nil {
 			fr.outlines = map[uint32]*Filter{}
 		}
 		fr.outlines[id] = outline
 	}
+	fr.show(id, true)
+	fr.hideCovered(id, firstPiece)
 	fr.shown.add(outline, uint64(id), struct{}{})
-	fr.at(id).shown = true
-	return hidden
 }
 
-// hide takes a shown entry out of the tree.
-func (fr *Frontier) hide(id uint32) {
-	fr.shown.remove(cmp.Or(fr.outlines[id], fr.at(id).filter), uint64(id))
+// hideCovered hides up to so many of the entries that a shown one covers.
+func (fr *Frontier) hideCovered(id uint32, most int) {
+	fr.eachCovered(id, most, func(child uint32) {
+		fr.unfile(child)
+		fr.show(child, false)
+		fr.adopt(id, child)
+		if most--; most == 0 {
+			fr.unsettled = append(fr.unsettled, id)
+		}
+	})
+}
+
+func (fr *Frontier) show(id uint32, shown bool) {
+	fr.at(id).shown = shown
+	fr.changes = append(fr.changes, Change{id, fr.at(id).filter, shown})
+}
+
+// filed returns what stands in the tree for a shown entry.
+func (fr *Frontier) filed(id uint32) *Filter { return cmp.Or(fr.outlines[id], fr.at(id).filter) }
+
+func (fr *Frontier) unfile(id uint32) {
+	fr.shown.remove(fr.filed(id), uint64(id))
 	delete(fr.outlines, id)
-	fr.at(id).shown = false
-}
-
-// outline returns f, or if it has long lists a copy with one row for each term.
-func (f *Filter) outline() *Filter {
-	if f.rows() <= longList {
-		return f
-	}
-	rest := *f.rest.Load()
-	rest.terms = slices.Clone(rest.terms)
-	for i := range rest.terms {
-		rest.terms[i].pieces, rest.terms[i].firstRow = nil, int32(i)
-	}
-	return pack(f.Text(), f.topic, nil, &rest)
 }
 
 // adopt puts an entry, with all below it, below parent. An equal of the parent goes first.
@@ -162,32 +194,30 @@ func (fr *Frontier) adopt(parent, child uint32) {
 	fr.connect(after, opening(child))
 }
 
-// rehome finds places for the children of a root that is leaving, and returns those now shown.
-func (fr *Frontier) rehome(root uint32) (revealed []uint32) {
+// rehome finds places for up to so many children of a root that is leaving, and lets it go after the last.
+func (fr *Frontier) rehome(root uint32, most int) {
 	var orphans []uint32
-	for b := fr.link(opening(root)).next; b != closing(root); b = fr.link(b + 1).next {
-		child := uint32(b / 2)
+	for first := fr.link(opening(root)); first.next != closing(root) && len(orphans) < most; {
+		child := uint32(first.next / 2)
+		fr.unlink(opening(child), closing(child))
 		orphans = append(orphans, child)
-		if len(orphans) == 1 && Covers(fr.at(child).filter, fr.at(root).filter) {
+		if len(orphans) == 1 && first.next != closing(root) && Covers(fr.at(child).filter, fr.at(root).filter) {
 			// An equal inherits all its siblings, unexamined.
-			if first, last := fr.link(b+1).next, fr.link(closing(root)).prev; last != b+1 {
-				fr.connect(fr.link(b+1).prev, first)
-				fr.connect(last, b+1)
-			}
-			break
+			from, to := first.next, fr.link(closing(root)).prev
+			fr.unlink(from, to)
+			fr.connect(fr.link(closing(child)).prev, from)
+			fr.connect(to, closing(child))
 		}
 	}
-	orphans = fr.pairOff(orphans)
-	for _, id := range orphans {
-		fr.at(id).orphan = true
+	for _, id := range fr.pairOff(orphans) {
 		fr.place(id)
 	}
-	for _, id := range orphans {
-		if fr.at(id).orphan = false; fr.at(id).shown {
-			revealed = append(revealed, id)
-		}
+	if fr.link(opening(root)).next != closing(root) {
+		fr.unsettled = append(fr.unsettled, root)
+		return
 	}
-	return revealed
+	fr.show(root, false)
+	fr.vacate(root)
 }
 
 // pairOff lets neighbours adopt each other, round after round, for as long as that thins them out.
@@ -218,5 +248,8 @@ func (fr *Frontier) pairOff(ids []uint32) []uint32 {
 func (fr *Frontier) at(id uint32) *member { return &fr.pages[id/pageSize][id%pageSize] }
 
 func (fr *Frontier) link(b bracket) *link { return &fr.at(uint32(b / 2)).brackets[b%2] }
+
+// unlink takes a stretch of brackets out of its list.
+func (fr *Frontier) unlink(from, to bracket) { fr.connect(fr.link(from).prev, fr.link(to).next) }
 
 func (fr *Frontier) connect(a, b bracket) { fr.link(a).next, fr.link(b).prev = b, a }

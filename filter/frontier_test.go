@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// follower knows which entries are shown only from what Add and Remove return, as a peer would.
+// follower knows which entries are shown only from the changes, as a peer would.
 type follower struct {
 	Frontier
 	t     *testing.T
@@ -17,30 +17,105 @@ type follower struct {
 func newFollower(t *testing.T) *follower { return &follower{t: t, shown: map[uint32]bool{}} }
 
 func (f *follower) add(filter *Filter) uint32 {
-	id, shown, hidden := f.Add(filter)
-	for _, h := range hidden {
-		if !f.shown[h] || !shown {
-			f.t.Fatalf("%d was hidden, but it or its cover is not shown", h)
-		}
-		delete(f.shown, h)
-	}
-	if shown {
-		f.shown[id] = true
-	}
+	id, changes := f.Add(filter)
+	f.follow(changes)
 	return id
 }
 
-func (f *follower) remove(id uint32) {
-	wasShown, revealed := f.Remove(id)
-	if wasShown != f.shown[id] {
-		f.t.Fatalf("%d: wasShown is %v", id, wasShown)
-	}
-	delete(f.shown, id)
-	for _, r := range revealed {
-		if f.shown[r] {
-			f.t.Fatalf("%d was revealed twice", r)
+func (f *follower) remove(id uint32) { f.follow(f.Remove(id)) }
+
+func (f *follower) follow(changes []Change) {
+	for more := true; ; changes, more = f.Settle() {
+		f.apply(changes)
+		if !more {
+			return
 		}
-		f.shown[r] = true
+	}
+}
+
+func (f *follower) apply(changes []Change) {
+	for _, c := range changes {
+		if f.shown[c.ID] == c.Shown {
+			f.t.Fatalf("%d was reported twice as shown=%v", c.ID, c.Shown)
+		}
+		if f.shown[c.ID] = true; !c.Shown {
+			delete(f.shown, c.ID)
+		}
+	}
+}
+
+// Wide filters come and go over many narrow ones, faster than the Frontier settles.
+func TestFrontierNeverNarrowsWhileItSettles(t *testing.T) {
+	const n = 3000
+	d, f := newDice(1), newFollower(t)
+	type span struct{ from, to int }
+	held, spans, showing := map[uint32]span{}, map[*Filter]span{}, map[uint32]span{}
+	wanted, routed := make([]int, n), make([]int, n)
+	count := func(counts []int, s span, by int) {
+		for x := s.from; x < s.to; x++ {
+			counts[x] += by
+		}
+	}
+	follow := func(changes []Change) {
+		if len(changes) > 4*laterPiece {
+			t.Fatalf("%d changes at once", len(changes))
+		}
+		f.apply(changes)
+		for _, c := range changes {
+			if s := spans[c.Filter]; c.Shown {
+				showing[c.ID] = s
+				count(routed, s, 1)
+				continue
+			}
+			count(routed, showing[c.ID], -1)
+			for x := showing[c.ID].from; x < showing[c.ID].to; x++ {
+				if wanted[x] > 0 && routed[x] == 0 {
+					t.Fatalf("nothing that is shown matches %d", x)
+				}
+			}
+		}
+	}
+	add := func(s span) uint32 {
+		filter := MustCompile(fmt.Sprintf("x >= %d && x < %d", s.from, s.to))
+		spans[filter] = s
+		id, changes := f.Add(filter)
+		follow(changes)
+		held[id] = s
+		count(wanted, s, 1)
+		return id
+	}
+	remove := func(id uint32) {
+		count(wanted, held[id], -1)
+		delete(held, id)
+		follow(f.Remove(id))
+	}
+	settle := func() bool {
+		changes, more := f.Settle()
+		follow(changes)
+		return more
+	}
+	for _, x := range d.Perm(n) {
+		add(span{x, x + 1})
+	}
+	var wide []uint32
+	for range 600 {
+		switch from := d.IntN(n / 2); {
+		case d.IntN(3) > 0:
+			settle()
+		case len(wide) < d.IntN(4):
+			wide = append(wide, add(span{from, from + 2 + d.IntN(n/2-1)}))
+		case len(wide) > 0:
+			remove(wide[0])
+			wide = wide[1:]
+		}
+	}
+	for _, id := range wide {
+		remove(id)
+	}
+	for settle() {
+	}
+	if len(f.shown) != n || slices.ContainsFunc(routed, func(filters int) bool { return filters != 1 }) {
+		t.Errorf("%d are shown in the end, want each of the %d narrow ones", len(f.shown), n)
 	}
 }
 

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/siftbus/siftbus/event"
@@ -23,6 +24,51 @@ func TestIndexEqualsScanOnLongLists(t *testing.T) {
 		new(model).exercise(t, d, 24, 24, filter, func() *event.Event {
 			return &event.Event{Topic: "x", Body: fmt.Appendf(nil, `{"id":`+format+`,"n":%d}`, d.IntN(100<<d.IntN(8)), d.IntN(3))}
 		})
+	}
+}
+
+func TestGradualMissesNothingWhileItWorks(t *testing.T) {
+	const ids = 4000
+	d := newDice(1)
+	var g Gradual[*Filter]
+	var held []*Filter
+	handles := map[*Filter]Handle{}
+	check := func() {
+		var r event.Reader
+		for range 20 {
+			if err := r.Read(&event.Event{Body: fmt.Appendf(nil, `{"id":%d}`, d.IntN(ids))}); err != nil {
+				t.Fatal(err)
+			}
+			found := g.AppendMatches(nil, &r)
+			wanted := slices.DeleteFunc(slices.Clone(held), func(f *Filter) bool { return !f.Matches(&r) })
+			if slices.ContainsFunc(wanted, func(f *Filter) bool { return !slices.Contains(found, f) }) ||
+				slices.ContainsFunc(found, func(f *Filter) bool { return !f.Matches(&r) }) || !g.Busy() && len(found) != len(wanted) {
+				t.Fatalf("%s: found %d, want %d", r.Event().Body, len(found), len(wanted))
+			}
+		}
+	}
+	for range 400 {
+		switch {
+		case d.IntN(3) > 0:
+			g.Work()
+		case len(held) < d.IntN(12):
+			f := MustCompile(d.listOf("%d", 1+d.IntN(2<<d.IntN(11)), ids))
+			held, handles[f] = append(held, f), g.Add(f, f)
+		case len(held) > 0:
+			i := d.IntN(len(held))
+			g.Remove(handles[held[i]])
+			held = slices.Delete(held, i, i+1)
+		}
+		check()
+	}
+	for _, f := range held {
+		g.Remove(handles[f])
+	}
+	for g.Busy() {
+		g.Work()
+	}
+	if g.index.tree.root.Load() != nil || len(g.lists) > 0 {
+		t.Error("something is left when all has been removed")
 	}
 }
 

@@ -20,6 +20,8 @@ type row struct {
 
 const rowBits = 24
 
+func rowOf(f *Filter, serial uint64, number int) row { return row{f, serial<<rowBits | uint64(number)} }
+
 func (r row) serial() uint64 { return r.id >> rowBits }
 
 // axis is one digit of one field. On each axis a row has an interval, and an event a point.

@@ -41,18 +41,25 @@ func (fr *Frontier) findCover(f *Filter) (id uint32, found bool) {
 	return id, found
 }
 
-// eachCovered calls hide for the shown entries that f covers, which lie inside the rows of its
-// outline. Hiding changes the tree, which a search can stand, as any reader can.
-func (fr *Frontier) eachCovered(f, outline *Filter, hide func(id uint32)) {
+// eachCovered calls hide for up to so many shown entries that one covers, which lie inside the rows
+// of its outline. Hiding changes the tree, which a search can stand, as any reader can.
+func (fr *Frontier) eachCovered(cover uint32, most int, hide func(id uint32)) {
+	f, outline := fr.at(cover).filter, fr.filed(cover)
 	s := search{steps: searchSteps + f.rows() - outline.rows()}
-	for number := range outline.rows() {
+	if most > firstPiece {
+		s.steps += stepsEarned * most // to get past what the pieces before could not hide
+	}
+	for number := 0; number < outline.rows() && most > 0; number++ {
 		s.box, s.steps = row{outline, uint64(number)}.box(), s.steps+stepsEarned
 		s.walk(fr.shown.root.Load(), func(r row) {
 			switch id := uint32(r.serial()); {
-			case !fr.Shown(id):
+			case id == cover || !fr.Shown(id):
 			case Covers(f, r.filter):
 				hide(id)
 				s.steps += stepsEarned * r.filter.rows()
+				if most--; most == 0 {
+					s.steps = 0
+				}
 			default:
 				s.steps -= fr.at(id).filter.rows() / stepsEarned
 			}

@@ -127,7 +127,7 @@ func (b *branch) empty() {
 // add puts all the rows of f in the tree. No other entry may have the same serial number.
 func (t *tree[V]) add(f *Filter, serial uint64, value V) {
 	for number := range f.rows() {
-		t.addRow(item[V]{value, row{f, serial<<rowBits | uint64(number)}})
+		t.addRow(item[V]{value, rowOf(f, serial, number)})
 	}
 }
 
@@ -155,7 +155,7 @@ func (t *tree[V]) addRow(it item[V]) {
 // remove takes out what add put in, and reports whether it was there.
 func (t *tree[V]) remove(f *Filter, serial uint64) bool {
 	for number := range f.rows() {
-		if !t.removeRow(row{f, serial<<rowBits | uint64(number)}) {
+		if !t.removeRow(rowOf(f, serial, number)) {
 			return false
 		}
 	}

@@ -137,6 +137,8 @@ func (n *Node) Flush() (more bool) {
 	n.settleOverlay()
 	n.replan()
 	n.sendMarks()
+	changes, unsettled := n.frontier.Settle()
+	n.export(changes)
 	due := n.due
 	n.due = nil
 	for _, p := range due {
@@ -148,7 +150,7 @@ func (n *Node) Flush() (more bool) {
 	if n.due == nil {
 		n.due = due[:0]
 	}
-	return n.table.sweep() || len(n.due) > 0
+	return n.table.sweep() || unsettled || len(n.due) > 0
 }
 
 // noteMatching keeps the time at which an event was last sorted here.

@@ -25,18 +25,12 @@ type confirming struct {
 // when each broker whose claim f overlaps has all the updates that were queued for it, or has
 // been given up on.
 func (n *Node) Subscribe(f *filter.Filter, confirmed func(Confirmation)) Interest {
-	id, shown, hidden := n.frontier.Add(f)
+	id, changes := n.frontier.Add(f)
+	n.export(changes)
 	c := &confirming{waiting: 1, confirmed: confirmed}
 	for _, p := range n.peers {
-		overlaps := p.export.claim.overlaps(f)
-		if shown && overlaps {
-			p.export.add(n, p, id, f)
-		}
-		if overlaps {
+		if p.export.claim.overlaps(f) {
 			p.export.await(n, p, c)
-		}
-		for _, covered := range hidden {
-			p.export.remove(n, p, covered, n.frontier.Filter(covered))
 		}
 	}
 	n.confirm(c)
@@ -45,16 +39,20 @@ func (n *Node) Subscribe(f *filter.Filter, confirmed func(Confirmation)) Interes
 
 // Unsubscribe ends a subscription. Its confirmation may still follow.
 func (n *Node) Unsubscribe(interest Interest) {
-	id := uint32(interest)
-	f := n.frontier.Filter(id)
-	n.meterUnsubscribe(f)
-	_, revealed := n.frontier.Remove(id)
-	for _, p := range n.peers {
-		// What the filter hid travels before its removal.
-		for _, shown := range revealed {
-			p.export.reconcile(n, p, shown)
+	n.meterUnsubscribe(n.frontier.Filter(uint32(interest)))
+	n.export(n.frontier.Remove(uint32(interest)))
+}
+
+// export tells the peers of changes in their order, so what a filter hid travels before its removal.
+func (n *Node) export(changes []filter.Change) {
+	for _, c := range changes {
+		for _, p := range n.peers {
+			if !c.Shown {
+				p.export.remove(n, p, c.ID, c.Filter)
+			} else if p.export.claim.overlaps(c.Filter) {
+				p.export.add(n, p, c.ID, c.Filter)
+			}
 		}
-		p.export.remove(n, p, id, f)
 	}
 }
 

@@ -16,7 +16,7 @@ type table struct {
 	homes      []*home
 	stranded   []string
 	retired    []*home // whose filters are still to be taken out of the index
-	filters    *filter.Index[*home]
+	filters    filter.Gradual[*home]
 	regions    *filter.Index[*heldRegion]
 	adverts    *filter.Index[*advert]
 	byContent  int // how many regions and advertisements depend on more than the topic
@@ -43,7 +43,6 @@ const (
 
 func (t *table) init() {
 	t.assignment = entryOnly
-	t.filters = filter.NewIndex[*home]()
 	t.regions = filter.NewIndex[*heldRegion]()
 	t.adverts = filter.NewIndex[*advert]()
 }
@@ -103,13 +102,18 @@ func (t *table) retire(h *home) {
 	}
 }
 
-// sweep removes a piece of the retired filters. As they are ignored, their order has no effect.
+// sweep does a piece of what is too much to do at once: filing long lists, and removing retired
+// filters. As those are ignored, their order has no effect.
 func (t *table) sweep() (more bool) {
-	if len(t.retired) == 0 {
+	if len(t.retired) == 0 && !t.filters.Busy() {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.filters.Busy() {
+		t.filters.Work()
+		return true
+	}
 	h, removed := t.retired[0], 0
 	for id := range h.handles {
 		if removed++; removed > sweepPiece {
@@ -118,7 +122,7 @@ func (t *table) sweep() (more bool) {
 		t.remove(h, id)
 	}
 	h.handles, t.retired = nil, slices.Delete(t.retired, 0, 1)
-	return len(t.retired) > 0
+	return true
 }
 
 func (t *table) nextGeneration() {

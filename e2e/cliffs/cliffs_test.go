@@ -140,13 +140,15 @@ func BenchmarkCrowd(b *testing.B) {
 	}
 }
 
-func comeAndGo(b *testing.B, o *Overlay) {
-	home, entry, got := o.Start("home"), o.Start("entry"), &counter{b: b}
-	subscriber, bystander := Dial(b, home), Dial(b, home)
-	Publish(b, Dial(b, entry), "t", -1, 0)
+func narrow(i int) string { return fmt.Sprintf("n >= %d && n < %d", 10*i, 10*i+5) }
+
+// phases returns a function that times some work, and the longest that a publish at a broker took meanwhile.
+func phases(b *testing.B, at *broker.Broker) func(name string, run func()) {
+	bystander := Dial(b, at)
+	Publish(b, bystander, "other", 0, 1)
 	var longest atomic.Int64
 	go func() {
-		for range time.Tick(10 * time.Millisecond) {
+		for range time.Tick(time.Millisecond) {
 			began := time.Now()
 			if _, err := bystander.Publish(b.Context(), Numbered("other", 0)); err != nil {
 				return
@@ -154,16 +156,62 @@ func comeAndGo(b *testing.B, o *Overlay) {
 			longest.Store(max(longest.Load(), int64(time.Since(began))))
 		}
 	}()
-	phase := func(name string, run func()) {
+	return func(name string, run func()) {
+		longest.Store(0)
 		began := time.Now()
 		run()
 		b.ReportMetric(time.Since(began).Seconds(), name+"-s")
-		b.ReportMetric(float64(longest.Swap(0))/1e6, name+"-wait-ms")
+		b.ReportMetric(float64(longest.Load())/1e6, name+"-wait-ms")
 	}
+}
 
-	phase("arrive", func() {
-		subscribeMany(b, subscriber, *crowd, got, func(i int) string { return fmt.Sprintf("n >= %d && n < %d", 10*i, 10*i+5) })
-	})
+func BenchmarkWideFilterOver100000(b *testing.B) {
+	const hidden = 100_000
+	o := New(b, Strategy("filtering"))
+	home, other, got := o.Start("home"), o.Start("other"), &counter{b: b}
+	subscriber := Dial(b, home)
+	subscribeMany(b, subscriber, hidden, got, narrow)
+	phase := phases(b, home)
+	for b.Loop() {
+		var wide *client.Subscription
+		phase("hide", func() {
+			wide = Subscribe(b, subscriber, "t", "", got.option())
+			await(b, func() bool { return other.Status().RemoteFilters == 1 })
+		})
+		phase("reveal", func() {
+			wide.Close()
+			await(b, func() bool { return other.Status().RemoteFilters == hidden })
+		})
+	}
+}
+
+func BenchmarkListsOf10000(b *testing.B) {
+	o := New(b, Strategy("filtering"))
+	home, other, got := o.Start("home"), o.Start("other"), &counter{b: b}
+	phase := phases(b, other)
+	for b.Loop() {
+		subscriber := Dial(b, home)
+		phase("arrive", func() {
+			for list := range 20 {
+				var ids strings.Builder
+				for i := range 10_000 {
+					fmt.Fprintf(&ids, "%d,", 20*i+list)
+				}
+				Subscribe(b, subscriber, "t", "n in ["+ids.String()+"]", got.option())
+			}
+		})
+		phase("leave", func() {
+			subscriber.Abort()
+			await(b, func() bool { return other.Status().RemoteFilters == 0 })
+		})
+	}
+}
+
+func comeAndGo(b *testing.B, o *Overlay) {
+	home, entry, got := o.Start("home"), o.Start("entry"), &counter{b: b}
+	subscriber, phase := Dial(b, home), phases(b, home)
+	Publish(b, Dial(b, entry), "t", -1, 0)
+	phase("arrive", func() { subscribeMany(b, subscriber, *crowd, got, narrow) })
 	phase("sync", func() {
 		late := o.Start("late")
 		Publish(b, Dial(b, late), "t", 0, 1)
