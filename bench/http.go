@@ -21,13 +21,16 @@ func overHTTP(l *lab) (ours, peer trial) {
 	return func() float64 { return w.timeRound(post) }, startNATS(l).relay(f)
 }
 
+// longestLine has room for the largest event.
+const longestLine = 2 << 20
+
 // followStream returns once the subscription is confirmed. Any later notice is a failure.
 func followStream(l *lab, address string, deliver func(body []byte)) {
 	response, err := http.Get(address)
 	l.must(err)
 	l.atEnd(func() { response.Body.Close() })
 	lines := bufio.NewScanner(response.Body)
-	lines.Buffer(make([]byte, 256<<10), 256<<10)
+	lines.Buffer(make([]byte, longestLine), longestLine)
 	for lines.Scan() && lines.Text() != "event: subscribed" {
 	}
 	for lines.Scan() && lines.Text() != "" {

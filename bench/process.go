@@ -42,7 +42,11 @@ func (l *lab) binary() string {
 
 // serve starts a server that lasts as long as the benchmark, and waits for it to log "ready".
 func (l *lab) serve(name string, arguments ...string) (pid int) {
-	c := command(name, arguments...)
+	return l.start(command(name, arguments...), "ready")
+}
+
+// start runs a command for as long as the benchmark, and waits for it to log a word.
+func (l *lab) start(c *exec.Cmd, awaited string) (pid int) {
 	log, err := c.StderrPipe()
 	l.must(err)
 	l.must(c.Start())
@@ -52,7 +56,7 @@ func (l *lab) serve(name string, arguments ...string) (pid int) {
 	go func() {
 		var before strings.Builder
 		for lines := bufio.NewScanner(log); lines.Scan(); {
-			if slices.ContainsFunc(strings.Fields(lines.Text()), func(word string) bool { return word == "ready" || word == "msg=ready" }) {
+			if slices.ContainsFunc(strings.Fields(lines.Text()), func(word string) bool { return word == awaited || word == "msg="+awaited }) {
 				close(started)
 				_, _ = io.Copy(io.Discard, log)
 				return

@@ -65,8 +65,8 @@ type Change struct {
 
 // One filter can hide or reveal a million. Add and Remove move only a few, and Settle some more.
 const (
-	firstPiece = 32
-	laterPiece = 256
+	firstPiece = 24
+	laterPiece = 64
 )
 
 // Add makes an entry for f.

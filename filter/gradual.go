@@ -26,7 +26,7 @@ type listed[V any] struct {
 
 const (
 	rowsAtOnce = 8
-	rowsAPiece = 512
+	rowsAPiece = 128
 )
 
 // AppendMatches is that of an Index.

@@ -30,9 +30,9 @@ type awaited struct {
 
 // Work is done in pieces, so that publishers never wait long for the node.
 const (
-	scanPiece     = 1024
-	updatesPiece  = 512
-	updatesBytes  = 256 << 10
+	scanPiece     = 512
+	updatesPiece  = 128
+	updatesBytes  = 64 << 10
 	resyncBacklog = 10_000
 )
 

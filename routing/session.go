@@ -22,7 +22,7 @@ type session struct {
 // controlWindow keeps updates in the export's queue, where they can be given up for a resync,
 // until the channel is about to need them. It is small because the peer compiles them, and what
 // follows them on the link waits for that.
-const controlWindow = 256 << 10
+const controlWindow = 128 << 10
 
 func (n *Node) queueControls(p *peer) {
 	out := &p.out[ControlLane]

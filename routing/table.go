@@ -38,7 +38,7 @@ type home struct {
 
 const (
 	nowhere    = -1
-	sweepPiece = 1024
+	sweepPiece = 256
 )
 
 func (t *table) init() {
