@@ -16,8 +16,8 @@ import (
 	"github.com/siftbus/siftbus/proto/wire"
 )
 
-// publisher gathers events into batches, and keeps each until it is answered. There is no timer:
-// the last batch takes events until the stream is free to send it.
+// publisher gathers events into batches, and keeps each until it is answered. The last batch
+// takes events until the stream is free to send it, so on an idle line none waits.
 type publisher struct {
 	client *Client
 	number uint64
@@ -54,8 +54,11 @@ type batch struct {
 // together, the fewer writes it takes to deal them out to many subscribers.
 const batchBytes = 1 << 20
 
-// batchOverhead makes many small batches count against the window too.
-const batchOverhead = 512
+// These make small batches and empty events count against the window too.
+const (
+	batchOverhead = 512
+	eventOverhead = 8
+)
 
 func newPublisher(c *Client) *publisher {
 	return &publisher{client: c, number: rand.Uint64() | 1, next: 1}
@@ -64,9 +67,9 @@ func newPublisher(c *Client) *publisher {
 var earliest, latest = time.Unix(0, math.MinInt64), time.Unix(0, math.MaxInt64)
 
 func (p *publisher) add(ctx context.Context, e *Event, ack Ack, done func(Receipt, error)) error {
-	size := e.Size() + len(e.Topic)
-	if size > wire.MaxEventBytes+event.MaxTopicLength {
-		return &Error{ErrLimit, fmt.Sprintf("an event of %d bytes is over the limit of any broker, %d bytes", size, wire.MaxEventBytes)}
+	size := e.Size() + len(e.Topic) + eventOverhead
+	if size > wire.MaxEventBytes+event.MaxTopicLength+eventOverhead {
+		return &Error{ErrLimit, fmt.Sprintf("an event of %d bytes is over the limit of any broker, %d bytes", e.Size(), wire.MaxEventBytes)}
 	}
 	if !e.Time.IsZero() && (e.Time.Before(earliest) || e.Time.After(latest)) {
 		return &Error{ErrBadEvent, "an event's time must be between the years 1678 and 2262"}
@@ -143,6 +146,7 @@ func (p *publisher) flush(ctx context.Context) error {
 	defer p.mu.Unlock()
 	p.flushing++
 	defer func() { p.flushing-- }()
+	p.filled.notify()
 	if p.sent > 0 && p.sent == len(p.batches) && p.batches[p.sent-1].request.Unhurried && !p.closed {
 		p.push(&batch{events: new([]byte)}) // an empty request has the answers sent at once
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
@@ -100,6 +101,10 @@ func (p *publisher) sendBatches(ctx context.Context, s *stream) {
 	}
 }
 
+// gatherWait lets a batch fill while the broker has a whole one yet to answer. The socket would
+// take it at once, but it would only wait there.
+const gatherWait = 2 * time.Millisecond
+
 // nextMessage waits for a batch that is not yet on the stream, and encodes its PublishRequest.
 func (p *publisher) nextMessage(ctx context.Context) (mem.BufferSlice, error) {
 	p.mu.Lock()
@@ -108,6 +113,11 @@ func (p *publisher) nextMessage(ctx context.Context) (mem.BufferSlice, error) {
 		if err := p.filled.wait(ctx, &p.mu); err != nil {
 			return nil, err
 		}
+	}
+	if ahead := p.bytes - p.batches[p.sent].size; p.sent == len(p.batches)-1 && ahead > batchBytes && p.flushing == 0 {
+		gathering, stop := context.WithTimeout(ctx, gatherWait)
+		_ = p.filled.wait(gathering, &p.mu)
+		stop()
 	}
 	b := p.batches[p.sent]
 	b.request.Floor = p.floor
