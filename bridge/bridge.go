@@ -21,6 +21,7 @@ import (
 
 	"github.com/siftbus/siftbus/bridge/kafka"
 	"github.com/siftbus/siftbus/client"
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 const (
@@ -166,14 +167,7 @@ func (b *Bridge) await(ctx context.Context, what string, try func() error, passe
 			return fmt.Errorf("connecting to %s: %w", what, err)
 		}
 		b.log.Warn("waiting for "+what, "error", err)
-		pause(ctx, retryPause)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
+		wait.For(ctx, retryPause)
 	}
 }
 
@@ -181,7 +175,7 @@ func pause(ctx context.Context, d time.Duration) {
 func draining(ctx context.Context) (context.Context, context.CancelFunc) {
 	drain, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() {
-		pause(drain, drainLimit)
+		wait.For(drain, drainLimit)
 		cancel()
 	})
 	return drain, cancel

@@ -16,6 +16,7 @@ import (
 	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter"
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 const (
@@ -178,7 +179,7 @@ func (m *importer) settle(drain context.Context) error {
 		for b.answers.Wait(); len(b.again) > 0 && b.err == nil && m.group.holds(b.partition); b.answers.Wait() {
 			again := b.again
 			b.again = nil
-			pause(drain, time.Until(b.due))
+			wait.For(drain, time.Until(b.due))
 			m.publish(drain, b, again, &reader)
 		}
 		switch {

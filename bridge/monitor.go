@@ -14,6 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 const (
@@ -92,7 +94,7 @@ func (m *monitor) close() {
 
 // watch follows whether Kafka answers, until the context ends.
 func (m *monitor) watch(ctx context.Context, c *kgo.Client) {
-	for pause(ctx, pingEvery); ctx.Err() == nil; pause(ctx, pingEvery) {
+	for wait.For(ctx, pingEvery); ctx.Err() == nil; wait.For(ctx, pingEvery) {
 		ping, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := c.Ping(ping)
 		cancel()

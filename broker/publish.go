@@ -15,6 +15,7 @@ import (
 
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/hub"
+	"github.com/siftbus/siftbus/internal/wait"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 )
@@ -37,7 +38,7 @@ func (s *clientService) Publish(stream grpc.BidiStreamingServer[pb.PublishReques
 	}
 	defer leave()
 
-	replies, hurry := make(chan *hub.Reply, maxUnanswered), make(chan struct{}, 1)
+	replies, hurry := make(chan *hub.Reply, maxUnanswered), wait.NewBell()
 	read := make(chan error, 1)
 	go func() { read <- s.readBatches(ctx, stream, replies, hurry) }()
 	for {
@@ -84,19 +85,13 @@ func answer(ctx context.Context, stream grpc.ServerStream, replies <-chan *hub.R
 	return stream.SendMsg(last)
 }
 
-func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStream, replies chan<- *hub.Reply, hurry chan<- struct{}) error {
+func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStream, replies chan<- *hub.Reply, hurry wait.Bell) error {
 	publisher := s.hub.NewPublisher(auth.GrantOf(ctx))
 	defer publisher.Close()
-	answerNow := func() {
-		select {
-		case hurry <- struct{}{}:
-		default:
-		}
-	}
 	var waiting atomic.Bool
 	answerLater := time.AfterFunc(time.Hour, func() {
 		waiting.Store(false)
-		answerNow()
+		hurry.Ring()
 	})
 	defer answerLater.Stop()
 	var parts mem.BufferSlice
@@ -128,7 +123,7 @@ func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStrea
 			return context.Cause(ctx)
 		}
 		if !request.Unhurried || len(replies) >= maxUnanswered/2 {
-			answerNow()
+			hurry.Ring()
 		} else if !waiting.Swap(true) {
 			answerLater.Reset(unhurriedWait)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/siftbus/siftbus/sim/topology"
 )
 
-// MaxDeliveries bounds what one run must remember.
-const MaxDeliveries = 30_000_000
+// maxDeliveries bounds what one run must remember.
+const maxDeliveries = 30_000_000
 
 // trial is a scenario without its sweep, ready to run under each strategy.
 type trial struct {
@@ -50,9 +50,9 @@ func (s Scenario) trial() (*trial, error) {
 	if err := plan.Check(); err != nil {
 		return nil, err
 	}
-	if about := estimateDeliveries(plan); about > MaxDeliveries {
+	if about := estimateDeliveries(plan); about > maxDeliveries {
 		return nil, wrong("workload", fmt.Errorf("it makes about %.0f million deliveries, over the limit of %d million: use fewer events or narrower filters",
-			about/1e6, MaxDeliveries/1_000_000))
+			about/1e6, maxDeliveries/1_000_000))
 	}
 	return &trial{g, plan}, nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 // A subscription that is behind the main reader waits until its connection has room, and then rides
@@ -47,7 +49,7 @@ func (t *topic) wait(s *subscription) {
 	if _, already := t.waiting[s]; !already {
 		t.waiting[s] = time.Now()
 	}
-	t.fell.up()
+	t.fell.Ring()
 }
 
 // dismount takes a subscription off its catch-up reader, which ends with its last rider.
@@ -106,13 +108,13 @@ func (t *topic) planCatchUp() {
 		case <-t.store.ctx.Done():
 			return
 		}
-		for waiting := 1; waiting > 0 && pause(t.store.ctx, planEvery+time.Duration(waiting)*cursorCost/10); {
+		for waiting := 1; waiting > 0 && wait.For(t.store.ctx, planEvery+time.Duration(waiting)*cursorCost/10); {
 			t.mu.Lock()
 			stalled := t.plan()
 			waiting = len(t.waiting)
 			t.mu.Unlock()
 			if stalled {
-				pause(t.store.ctx, 10*planEvery)
+				wait.For(t.store.ctx, 10*planEvery)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/wait"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -77,7 +78,7 @@ func (m *member) bury(k *task, attempts int, reason string) {
 	e.Topic, e.Time = e.Topic+deadLetters, time.Now()
 
 	s := m.topic.store
-	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
+	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
 		answer := make(chan []*pb.Refusal, 1)
 		s.Append(event.Pack(nil).Append(&e), func(refused []*pb.Refusal) { answer <- refused })
 		refused := <-answer
@@ -90,7 +91,7 @@ func (m *member) bury(k *task, attempts int, reason string) {
 			continue
 		}
 		s.host.Log.Warn("cannot write a dead letter; its partition waits", "topic", e.Topic, "error", refused[0].Error.Message)
-		if !pause(m.ctx, wait) {
+		if !wait.For(m.ctx, delay) {
 			return
 		}
 	}

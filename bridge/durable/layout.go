@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/siftbus/siftbus/bridge/kafka"
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/cursor"
 )
 
@@ -134,7 +135,7 @@ func (t *topic) listOffsets(ctx context.Context, partitions int, when int64) ([]
 func retry(ctx context.Context, try func() error) error {
 	for {
 		err := try()
-		if !kerr.IsRetriable(err) && !errors.Is(err, errStale) || !pause(ctx, 50*time.Millisecond) {
+		if !kerr.IsRetriable(err) && !errors.Is(err, errStale) || !wait.For(ctx, 50*time.Millisecond) {
 			return err
 		}
 	}

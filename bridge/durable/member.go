@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
+	"github.com/siftbus/siftbus/internal/wait"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -27,7 +28,7 @@ type member struct {
 	settings   GroupSettings
 	ctx        context.Context
 	stop       context.CancelCauseFunc
-	changed    wake
+	changed    wait.Bell
 	topicID    atomic.Pointer[[16]byte] // nil until it has looked
 	client     *kgo.Client
 	confirmed  atomic.Bool
@@ -51,7 +52,7 @@ func (c *connection) join(request feed.Request) {
 		}))
 		return
 	}
-	m := &member{Request: request, connection: c, topic: t, settings: s.settings.Groups, changed: make(wake, 1)}
+	m := &member{Request: request, connection: c, topic: t, settings: s.settings.Groups, changed: wait.NewBell()}
 	m.partitions = map[int32]*partition{}
 	m.ctx, m.stop = context.WithCancelCause(s.ctx)
 	c.members[m.Id], t.members[m] = m, struct{}{}
@@ -128,7 +129,7 @@ func (m *member) run() (err error) {
 	var helpers sync.WaitGroup
 	helpers.Go(m.send)
 	helpers.Go(func() {
-		for pause(m.ctx, time.Duration(m.settings.CommitEvery)) {
+		for wait.For(m.ctx, time.Duration(m.settings.CommitEvery)) {
 			m.commit(m.client)
 		}
 	})
@@ -218,7 +219,7 @@ func (m *member) revoked(ctx context.Context, client *kgo.Client, revoked map[st
 	}
 	finishing, cancel := context.WithTimeout(m.ctx, time.Duration(m.settings.AckTimeout))
 	defer cancel()
-	for m.windDown(revoked[m.topic.name]) && pause(finishing, 5*time.Millisecond) {
+	for m.windDown(revoked[m.topic.name]) && wait.For(finishing, 5*time.Millisecond) {
 	}
 	if m.ctx.Err() == nil { // a member that has stopped commits before it leaves
 		m.commit(client)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
 	"github.com/siftbus/siftbus/bridge/kafka"
+	"github.com/siftbus/siftbus/internal/wait"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -43,10 +44,10 @@ const (
 )
 
 func (s *Store) probe() {
-	for failures, wait := 0, time.Duration(0); pause(s.ctx, wait); {
+	for failures, delay := 0, time.Duration(0); wait.For(s.ctx, delay); {
 		err := s.ping()
-		if failures, wait = failures+1, probeAgain; err == nil {
-			failures, wait = 0, probeEvery
+		if failures, delay = failures+1, probeAgain; err == nil {
+			failures, delay = 0, probeEvery
 		}
 		switch reachable := s.Reachable(); {
 		case s.ctx.Err() != nil:
@@ -114,24 +115,4 @@ func (s *Store) describe(err error) *pb.Error {
 		return feed.Unavailable(err)
 	}
 	return &pb.Error{Code: code, Message: "Kafka refuses: " + err.Error()}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// wake is a channel that holds at most one reminder.
-type wake chan struct{}
-
-func (w wake) up() {
-	select {
-	case w <- struct{}{}:
-	default:
-	}
 }

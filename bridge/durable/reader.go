@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/siftbus/siftbus/filter"
+	"github.com/siftbus/siftbus/internal/wait"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -108,7 +109,7 @@ func (r *reader) check(fetched kgo.FetchPartition) bool {
 	loss, isLoss := errors.AsType[*kgo.ErrDataLoss](fetched.Err)
 	if fetched.Err != nil && !isLoss {
 		t.store.host.Log.Warn("cannot read from Kafka; trying again", "topic", t.name, "partition", p, "error", fetched.Err)
-		pause(r.ctx, 200*time.Millisecond)
+		wait.For(r.ctx, 200*time.Millisecond)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 // Store is safe for many goroutines.
@@ -119,7 +120,7 @@ func (s *Store) Settle(ctx context.Context) {
 	for _, producer := range s.producers {
 		_ = producer.Flush(ctx) // it fails only with ctx
 	}
-	for s.members.Load() > 0 && pause(ctx, 5*time.Millisecond) {
+	for s.members.Load() > 0 && wait.For(ctx, 5*time.Millisecond) {
 	}
 }
 

@@ -97,7 +97,7 @@ func (m *member) take(d *decoder, fetched kgo.FetchPartition) {
 	}
 	p.open, p.next = append(p.open, matches...), fetched.Records[len(fetched.Records)-1].Offset+1
 	m.pauseIf(p, p.bytes > partitionBytes)
-	m.changed.up()
+	m.changed.Ring()
 }
 
 func (m *member) pauseIf(p *partition, full bool) {
@@ -170,7 +170,7 @@ func (m *member) sendDue(now time.Time) {
 		}
 	}
 	if !room() {
-		m.changed.up()
+		m.changed.Ring()
 	}
 	if response != nil {
 		m.Matched.Add(uint64(count))
@@ -205,7 +205,7 @@ func (m *member) answered(k *task) {
 	}
 	m.unanswered.Remove(k.unanswered)
 	k.unanswered = nil
-	m.changed.up()
+	m.changed.Ring()
 }
 
 func (m *member) fail(k *task, reason string) {
@@ -231,7 +231,7 @@ func (m *member) finish(k *task) {
 		p.open[0], p.open, p.sent = nil, p.open[1:], p.sent-1
 	}
 	m.pauseIf(p, p.bytes > partitionBytes)
-	m.changed.up()
+	m.changed.Ring()
 }
 
 // windDown sends no more of some partitions, and reports whether any of their events is unanswered.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
 	"github.com/siftbus/siftbus/filter"
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/cursor"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
@@ -24,7 +25,7 @@ type topic struct {
 	producing     atomic.Pointer[[16]byte] // the id of the topic that the producer knows
 	counts        counters
 	started       sync.Once
-	arrived, fell wake
+	arrived, fell wait.Bell
 
 	// mu guards what follows, and all the state of its connections, subscriptions and readers.
 	// Fetching and matching run outside it.
@@ -41,7 +42,7 @@ type topic struct {
 
 func newTopic(s *Store, name string) *topic {
 	return &topic{
-		store: s, name: name, producer: s.producers[s.settings.of(name).Acks], arrived: make(wake, 1), fell: make(wake, 1),
+		store: s, name: name, producer: s.producers[s.settings.of(name).Acks], arrived: wait.NewBell(), fell: wait.NewBell(),
 		connections: map[*connection]struct{}{}, members: map[*member]struct{}{},
 		catchUp: catchUp{waiting: map[*subscription]time.Time{}},
 	}
@@ -120,7 +121,7 @@ func (c *connection) Subscribe(requests []feed.Request) {
 		case s == nil:
 			s = &subscription{connection: c, id: r.Id, filter: r.Compiled, matched: r.Matched, asked: r.Subscription}
 			c.subscriptions[s.id], t.arrivals = s, append(t.arrivals, s)
-			t.arrived.up()
+			t.arrived.Ring()
 		default:
 			t.change(s, r)
 		}
@@ -200,7 +201,7 @@ const (
 )
 
 func (t *topic) sendCursors() {
-	for count := 0; pause(t.store.ctx, max(cursorsEvery, time.Duration(count)*cursorCost)); {
+	for count := 0; wait.For(t.store.ctx, max(cursorsEvery, time.Duration(count)*cursorCost)); {
 		t.mu.Lock()
 		if count = 0; t.moved && t.main != nil {
 			count, t.moved = len(t.main.riders), false

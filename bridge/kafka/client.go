@@ -11,13 +11,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 const (
 	// DeliveryTimeout is about how long a produce may take before it fails.
 	DeliveryTimeout = 10 * time.Second
-	// BufferBytes is how much a client holds for Kafka before Produce waits.
-	BufferBytes = 32 << 20
+	// bufferBytes is how much a client holds for Kafka before Produce waits.
+	bufferBytes = 32 << 20
 	// DefaultPartitions is how many partitions a topic is created with.
 	DefaultPartitions = 6
 
@@ -54,8 +56,8 @@ func (s *Settings) PatientOptions() ([]kgo.Opt, error) {
 
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // hashes keys as Java's producer does
 		kgo.ProducerLinger(0),
-		kgo.MaxBufferedBytes(BufferBytes),
-		kgo.MaxBufferedRecords(BufferBytes / 256),
+		kgo.MaxBufferedBytes(bufferBytes),
+		kgo.MaxBufferedRecords(bufferBytes / 256),
 		kgo.ProduceRequestTimeout(DeliveryTimeout / 2),
 	}
 	secure, err := s.TLS.Load()
@@ -100,12 +102,10 @@ func EnsureTopic(ctx context.Context, c *kgo.Client, topic string, partitions in
 			return nil
 		}
 		if err == nil || kerr.IsRetriable(err) {
-			select {
-			case <-time.After(20 * time.Millisecond):
+			if wait.For(ctx, 20*time.Millisecond) {
 				continue
-			case <-ctx.Done():
-				err = fmt.Errorf("a partition has no leader: %w", ctx.Err())
 			}
+			err = fmt.Errorf("a partition has no leader: %w", ctx.Err())
 		}
 		return fmt.Errorf("the Kafka topic %s: %w", topic, err)
 	}

@@ -78,9 +78,6 @@ func (c *Cluster) Leader(topic string, partition int32) (node int) {
 	return node
 }
 
-// Fake returns kfake, for a test that steers it. It is nil if the cluster is real.
-func (c *Cluster) Fake() *kfake.Cluster { return c.fake }
-
 func (c *Cluster) startFake() {
 	c.t.Helper()
 	port := 0

@@ -2,7 +2,7 @@
 // the routing node, and carries events from publishers and from other brokers to subscribers.
 //
 // Follow an event through publisher.go, pass.go and the queue package; on its way from another
-// broker it starts in inbound.go. Subscriptions are in subscriber.go. Durable topics leave
+// broker it starts in inbound.go. Subscriptions are in subscription.go. Durable topics leave
 // these paths for a Store, in store.go, durable.go and wildcard.go.
 package hub
 
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/siftbus/siftbus/broker/queue"
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/routing"
 )
 
@@ -48,7 +49,7 @@ type Hub struct {
 	accounts    accounts
 	samples     samples
 	durable     atomic.Pointer[[]string] // the node's list
-	moreToFlush chan struct{}
+	moreToFlush wait.Bell
 	started     time.Time
 	lastPass    atomic.Int64 // when it ended, by clock
 
@@ -78,7 +79,7 @@ func New(config routing.Config, limits Limits, links Transmitter, log *slog.Logg
 		links:       links,
 		queues:      queue.NewPool(limits.SubscriberQueue, limits.TotalQueue, routing.Patience),
 		forgetAfter: max(config.ForgetAfter, routing.DefaultForgetAfter),
-		moreToFlush: make(chan struct{}, 1),
+		moreToFlush: wait.NewBell(),
 		subscribers: map[*Subscriber]struct{}{},
 		unanswered:  map[*Publisher]struct{}{},
 		inboxes:     map[inboxKey]*inbox{},
@@ -137,10 +138,7 @@ func (h *Hub) Do(f func(*routing.Node)) {
 		h.learnDurable()
 	}
 	if h.node.Flush() {
-		select {
-		case h.moreToFlush <- struct{}{}:
-		default:
-		}
+		h.moreToFlush.Ring()
 	}
 	h.changed.Broadcast()
 }

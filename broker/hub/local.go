@@ -2,11 +2,9 @@ package hub
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter"
-	"github.com/siftbus/siftbus/routing"
 )
 
 // localTable is the subscriptions of this broker's own clients.
@@ -18,23 +16,6 @@ type localTable struct {
 	awaiting  sync.Mutex
 	slots     int
 	freeSlots []int
-}
-
-// subscription is kept small, as a broker holds millions. A change of filter makes a new one.
-type subscription struct {
-	subscriber   *Subscriber
-	id           uint64
-	filter       *filter.Filter
-	confirmedAt  int64 // in Unix nanoseconds; 0 until then
-	matched      atomic.Uint64
-	replaces     *subscription // until this one is confirmed
-	handle       filter.Handle
-	interest     routing.Interest
-	active       atomic.Bool // confirmed and not replaced
-	withoutKafka atomic.Bool // a durable topic that it matches was out of reach
-	latest       bool
-	changed      bool // it replaced another, so it is older than confirmedAt
-	ended        bool
 }
 
 func (t *localTable) init() {

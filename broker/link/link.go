@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/siftbus/siftbus/internal/wait"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	"github.com/siftbus/siftbus/proto/wire"
 	"github.com/siftbus/siftbus/routing"
@@ -42,12 +43,12 @@ type link struct {
 	ctx     context.Context
 	close   context.CancelCauseFunc
 	began   time.Time
-	queued  chan struct{}
+	queued  wait.Bell
 
 	silentPings atomic.Int32 // counted, not timed, so that a pause of our own is not held against the peer
 	reading     atomic.Bool  // a frame is being handled, so the silence is ours
 	lastPong    atomic.Int64
-	ponged      chan struct{}
+	ponged      wait.Bell
 
 	mu             sync.Mutex
 	urgent, events packets
@@ -63,7 +64,7 @@ type packets struct {
 func newLink(ctx context.Context, stream frames, peer routing.Member, dialer routing.Boot) *link {
 	l := &link{
 		stream: stream, peer: peer, dialer: dialer, began: time.Now(), pingDue: true,
-		queued: make(chan struct{}, 1), ponged: make(chan struct{}, 1),
+		queued: wait.NewBell(), ponged: wait.NewBell(),
 	}
 	l.ctx, l.close = context.WithCancelCause(ctx)
 	return l
@@ -96,14 +97,7 @@ func (l *link) update(change func()) {
 	l.mu.Lock()
 	change()
 	l.mu.Unlock()
-	signal(l.queued)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	l.queued.Ring()
 }
 
 func (l *link) enqueue(p *routing.Packet) {
@@ -199,7 +193,7 @@ func (l *link) handle(frame *peerv1.Frame, router Router) error {
 	if frame.Pong != 0 {
 		l.traffic.roundTrip.Store(l.clock() - frame.Pong)
 		l.lastPong.Store(frame.Pong)
-		signal(l.ponged)
+		l.ponged.Ring()
 	}
 	for _, message := range frame.Packets {
 		p, err := decodePacket(message)

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	"github.com/siftbus/siftbus/routing"
@@ -33,7 +34,7 @@ type Manager struct {
 	self    routing.Member
 	connect func(address string) *direct.Conn
 	log     *slog.Logger
-	review  chan struct{}
+	review  wait.Bell
 	running sync.WaitGroup
 
 	open   chan struct{} // closed once Run has set what follows
@@ -53,7 +54,7 @@ type Manager struct {
 // otherwise back off for minutes.
 func NewManager(self routing.Member, connect func(address string) *direct.Conn, log *slog.Logger) *Manager {
 	return &Manager{
-		self: self, connect: connect, log: log, review: make(chan struct{}, 1), open: make(chan struct{}),
+		self: self, connect: connect, log: log, review: wait.NewBell(), open: make(chan struct{}),
 		links: map[routing.Boot]*link{}, dialing: map[routing.Boot]bool{},
 		wanted: map[routing.Boot]time.Time{}, traffic: map[string]*traffic{},
 	}
@@ -78,7 +79,7 @@ func (m *Manager) Run(ctx context.Context, router Router, ended func(routing.Boo
 }
 
 // Review has the manager look at once at which links are wanted.
-func (m *Manager) Review() { signal(m.review) }
+func (m *Manager) Review() { m.review.Ring() }
 
 func (m *Manager) dialWanted(ctx context.Context) {
 	var wanted []routing.Member
@@ -119,10 +120,7 @@ func (m *Manager) keepDialing(ctx context.Context, member routing.Member) {
 			lastError = err.Error()
 			m.log.Warn("cannot link to a broker", "peer", member.Name, "address", member.Address, "error", err)
 		}
-		select {
-		case <-time.After(retry/2 + rand.N(retry/2)):
-		case <-ctx.Done():
-		}
+		wait.For(ctx, retry/2+rand.N(retry/2))
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 // Pool is all the queues of a broker, which share one limit.
@@ -37,7 +39,7 @@ func NewPool(queueLimit, totalLimit int, patience time.Duration) *Pool {
 
 // NewQueue returns an empty queue, which must be closed.
 func (p *Pool) NewQueue() *Queue {
-	q := &Queue{pool: p, filled: make(chan struct{}, 1)}
+	q := &Queue{pool: p, filled: wait.NewBell()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queues[q] = struct{}{}

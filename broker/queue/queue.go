@@ -3,15 +3,11 @@ package queue
 import (
 	"container/list"
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/siftbus/siftbus/event"
-	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/wire"
 )
 
@@ -19,7 +15,7 @@ import (
 // Many goroutines may put, and one takes.
 type Queue struct {
 	pool   *Pool
-	filled chan struct{}
+	filled wait.Bell
 
 	mu           sync.Mutex
 	chunks       list.List // of *chunk
@@ -46,124 +42,6 @@ type chunk struct {
 
 // chunkOverhead is charged for each chunk beside its buffer.
 const chunkOverhead = 192
-
-// Delivery is one event for some of a connection's subscriptions, or else, if Subscriptions is
-// nil, a few events that already name theirs.
-type Delivery struct {
-	Events        event.Pack
-	Subscriptions []byte     // their ids, as varints
-	Latest        *LatestKey // if set, it replaces the queued event with the same key
-}
-
-// LatestKey says which events of a subscription replace each other.
-type LatestKey struct {
-	Subscription uint64
-	Topic, Key   string
-}
-
-func (d *Delivery) size() int { return len(d.Events) + len(d.Subscriptions) + event.DeliveryOverhead }
-
-func (d *Delivery) appendTo(response event.Pack) event.Pack {
-	if d.Subscriptions == nil {
-		return append(response, d.Events...)
-	}
-	return response.AppendDelivery(d.Events, d.Subscriptions)
-}
-
-// OfferTo gives the queue a way to send a response past its taker. Offer must not wait.
-func (q *Queue) OfferTo(offer func(response []byte) (taken bool)) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.offer = offer
-}
-
-// Put queues events. If there is no room, it waits for a reader that is keeping up, and drops
-// them for one that is not. A caller at leisure sends them itself if it can, which is quicker than
-// waking the taker but lets nothing gather.
-func (q *Queue) Put(deliveries []Delivery, atLeisure bool) {
-	q.pool.makeRoom()
-	ahead := 0
-	for i := range deliveries {
-		ahead += deliveries[i].size()
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for i := range deliveries {
-		d := &deliveries[i]
-		if d.Latest != nil {
-			if queued := q.latest[*d.Latest]; queued != nil {
-				wire.Pool.Put(q.remove(queued).buffer)
-			}
-		}
-		for q.bytes >= q.pool.queueLimit && !q.lagging && q.ended == nil {
-			q.pace()
-		}
-		switch {
-		case q.ended != nil:
-			return
-		case q.bytes >= q.pool.queueLimit || q.missed != nil:
-			q.miss(d.Subscriptions, SlowReader)
-			q.missNamed(d.Events, SlowReader)
-		default:
-			c := q.tail(d.size(), ahead, d.Latest)
-			*c.buffer = d.appendTo(*c.buffer)
-			c.events = len(*c.buffer)
-		}
-		ahead -= d.size()
-	}
-	if only := q.chunks.Front(); atLeisure && q.awaited && q.offer != nil && q.missed == nil &&
-		q.chunks.Len() == 1 && q.offer(*only.Value.(*chunk).buffer) {
-		wire.Pool.Put(q.remove(only).buffer)
-		return
-	}
-	q.wake()
-}
-
-// pace waits until something is taken, or until the oldest event is too old to wait for.
-func (q *Queue) pace() {
-	since, _ := q.oldestEvent()
-	wait := q.pool.patience - time.Since(since)
-	if q.lagging = wait <= 0; q.lagging {
-		return
-	}
-	if q.room == nil {
-		q.room = make(chan struct{})
-	}
-	room := q.room
-	q.wake()
-	q.mu.Unlock()
-	defer q.mu.Lock()
-	select {
-	case <-room:
-	case <-time.After(wait):
-	}
-}
-
-func (q *Queue) oldestEvent() (since time.Time, ok bool) {
-	for e := q.chunks.Front(); e != nil; e = e.Next() {
-		if c := e.Value.(*chunk); c.events > 0 {
-			return c.since, true
-		}
-	}
-	return time.Time{}, false
-}
-
-// tail returns a chunk with room for an event. Ahead is the size of it and those that follow.
-func (q *Queue) tail(size, ahead int, latest *LatestKey) *chunk {
-	if last := q.chunks.Back(); last != nil && latest == nil {
-		c := last.Value.(*chunk)
-		if used := len(*c.buffer); c.events == used && c.latest == nil && used+size <= wire.BatchBytes {
-			if cap(*c.buffer)-used < size {
-				q.grow(c, min(ahead, wire.BatchBytes-used))
-			}
-			return c
-		}
-	}
-	if latest != nil {
-		ahead = size
-	}
-	return q.push(&chunk{latest: latest}, max(size, min(ahead, wire.BatchBytes)))
-}
 
 func (q *Queue) push(c *chunk, size int) *chunk {
 	c.since, c.buffer = time.Now(), wire.Grow(nil, size)
@@ -205,51 +83,7 @@ func (q *Queue) charge(bytes int) {
 
 func (q *Queue) wake() {
 	q.awaited = false
-	select {
-	case q.filled <- struct{}{}:
-	default:
-	}
-}
-
-// maxNoticeBytes is room for the confirmations of as many subscriptions as a broker holds.
-const maxNoticeBytes = 64 << 20
-
-// ErrUnread ends a stream that keeps causing notices and does not read them.
-var ErrUnread = errors.New("over the limit of 64 MiB of unread notices")
-
-// Notify queues a notice, which is never dropped and never waits. If before is not nil, it runs
-// first, with nothing put or taken between the two.
-func (q *Queue) Notify(notice *pb.Notice, before func()) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if before != nil {
-		before()
-	}
-	if q.noticeBytes > maxNoticeBytes {
-		q.discard(ErrUnread)
-	}
-	if q.ended == nil {
-		q.notify(notice)
-	}
-}
-
-func (q *Queue) notify(notice *pb.Notice) {
-	encoded, err := proto.Marshal(&pb.SubscribeResponse{Notices: []*pb.Notice{notice}})
-	if err != nil {
-		q.discard(err)
-		return
-	}
-	var c *chunk
-	if last := q.chunks.Back(); last != nil {
-		c = last.Value.(*chunk)
-	}
-	if c == nil || c.latest != nil || c.durable || len(*c.buffer)+len(encoded) > wire.BatchBytes {
-		c = q.push(&chunk{}, len(encoded))
-	}
-	q.grow(c, len(encoded))
-	*c.buffer = append(*c.buffer, encoded...)
-	q.noticeBytes += len(encoded)
-	q.wake()
+	q.filled.Ring()
 }
 
 // Take waits for the next SubscribeResponse. Its buffer belongs to wire.Pool. Once the queue has

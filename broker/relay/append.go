@@ -9,6 +9,7 @@ import (
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
@@ -108,7 +109,7 @@ func (r *Relay) store(events event.Pack, count int, deadline time.Time) []*pb.Er
 	var answer *peerv1.AppendResponse
 	err := errors.New("the broker that has it is too slow")
 	for time.Now().Before(deadline) {
-		if answer, err = r.call(&peerv1.AppendRequest{Events: events}); err == nil || errors.Is(err, errNone) || !pause(r.ctx, lookEvery) {
+		if answer, err = r.call(&peerv1.AppendRequest{Events: events}); err == nil || errors.Is(err, errNone) || !wait.For(r.ctx, lookEvery) {
 			break
 		}
 	}

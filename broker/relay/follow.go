@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/siftbus/siftbus/bridge/durable/feed"
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/cursor"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
@@ -25,7 +26,7 @@ type follower struct {
 	sink   feed.Sink
 	ctx    context.Context
 	close  context.CancelFunc
-	toSend chan struct{}
+	toSend wait.Bell
 
 	mu            sync.Mutex
 	subscriptions map[uint64]*subscription
@@ -51,12 +52,12 @@ const (
 // Follow returns a feed with no subscriptions yet.
 func (r *Relay) Follow(_ string, client feed.Client, sink feed.Sink) feed.Feed {
 	f := &follower{
-		relay: r, client: client, sink: sink, toSend: make(chan struct{}, 1),
+		relay: r, client: client, sink: sink, toSend: wait.NewBell(),
 		subscriptions: map[uint64]*subscription{}, leaving: map[uint64]bool{}, outbox: &pb.SubscribeRequest{},
 	}
 	f.ctx, f.close = context.WithCancel(r.ctx)
 	go func() {
-		for again := true; again; again = pause(f.ctx, lookEvery) {
+		for again := true; again; again = wait.For(f.ctx, lookEvery) {
 			f.restart(f.converse())
 		}
 	}()
@@ -71,10 +72,7 @@ func (f *follower) change(edit func()) {
 	defer f.mu.Unlock()
 	edit()
 	if len(f.toAsk)+len(f.outbox.Acknowledge)+len(f.outbox.Unsubscribe) > 0 {
-		select {
-		case f.toSend <- struct{}{}:
-		default:
-		}
+		f.toSend.Ring()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/direct"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
@@ -79,7 +80,7 @@ func (r *Relay) find() (*target, error) {
 		r.since = time.Now()
 		r.look()
 		go func() {
-			for pause(r.ctx, lookEvery) {
+			for wait.For(r.ctx, lookEvery) {
 				r.look()
 			}
 		}()
@@ -131,14 +132,4 @@ func (r *Relay) Groups(ctx context.Context, name string, _ []string) ([]*pb.Grou
 		return nil, t.failure(err)
 	}
 	return answer.Groups, nil
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -83,11 +83,7 @@ func (s *Scanner) Body() []byte { return s.event.Body }
 // Line returns the line on which the event began, counting from 1.
 func (s *Scanner) Line() int { return s.began }
 
-// Event returns the one Event that every Scan reuses. Scan changes only its Body, so a topic or
-// headers that are set beforehand belong to every event.
-func (s *Scanner) Event() *event.Event { return &s.event }
-
-// Reader returns the reader, which has already read Event.
+// Reader returns the reader, which has already read the event.
 func (s *Scanner) Reader() *event.Reader { return s.options.Reader }
 
 // Err returns why Scan stopped early: an *Error for a bad event, or else the error of the input

@@ -228,11 +228,10 @@ func TestBodiesLastUntilBeforeReadReturns(t *testing.T) {
 	}
 }
 
-func TestReaderHasTheFieldsAndThePresetEnvelope(t *testing.T) {
+func TestReaderHasTheFields(t *testing.T) {
 	s := NewScanner(strings.NewReader("{\"a\":0}\n{\n\"a\":1}"), "in", Options{})
-	s.Event().Topic = "air"
 	for i := range int64(2) {
-		if !s.Scan() || s.Reader().Get(event.BodyPath("a")) != event.IntValue(i) || s.Reader().Get(event.TopicPath) != event.StringValue("air") {
+		if !s.Scan() || s.Reader().Get(event.BodyPath("a")) != event.IntValue(i) {
 			t.Fatalf("event %d: %q, %v", i, s.Body(), s.Err())
 		}
 	}

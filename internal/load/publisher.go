@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/siftbus/siftbus/client"
+	"github.com/siftbus/siftbus/internal/wait"
 )
 
 type publisher struct {
@@ -36,9 +37,7 @@ func (p *publisher) run(ctx context.Context, topic string, rate float64) {
 		if rate > 0 {
 			due := began + time.Duration(float64(p.sent)/rate*float64(time.Second))
 			if due > at {
-				select {
-				case <-time.After(due - at):
-				case <-ctx.Done():
+				if !wait.For(ctx, due-at) {
 					return
 				}
 				woke = p.bodies.now()

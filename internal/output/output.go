@@ -16,7 +16,7 @@ import (
 type Format func(line []byte, e *event.Event) []byte
 
 // Formats holds each Format by the name that users give.
-var Formats = map[string]Format{"body": AppendBody, "event": AppendEvent}
+var Formats = map[string]Format{"body": AppendBody, "event": appendEvent}
 
 // AppendBody appends the body alone, with its numbers and strings as they were published.
 func AppendBody(line []byte, e *event.Event) []byte {
@@ -45,8 +45,8 @@ type described struct {
 	BodyBase64    []byte            `json:"body_base64,omitempty"`
 }
 
-// AppendEvent appends a JSON object of the envelope and the body.
-func AppendEvent(line []byte, e *event.Event) []byte {
+// appendEvent appends a JSON object of the envelope and the body.
+func appendEvent(line []byte, e *event.Event) []byte {
 	buffer := bytes.NewBuffer(line)
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)

@@ -46,7 +46,7 @@ type Conn struct {
 
 // NewConn connects only when there is a call. The Conn must be closed.
 func NewConn(address string, options Options) *Conn {
-	options.Patience = cmp.Or(options.Patience, wire.ClientPatience)
+	options.Patience = max(cmp.Or(options.Patience, wire.ClientPatience), leastPatience)
 	c := &Conn{address: address, options: options}
 	c.open, c.close = context.WithCancel(context.Background())
 	c.shared = sync.OnceValues(func() (*grpc.ClientConn, error) {

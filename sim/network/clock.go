@@ -7,9 +7,9 @@ import (
 	"github.com/siftbus/siftbus/routing"
 )
 
-// Resolution is the step of the virtual clock. A broker flushes once for all that reaches it in
+// resolution is the step of the virtual clock. A broker flushes once for all that reaches it in
 // one step.
-const Resolution = 10 * time.Microsecond
+const resolution = 10 * time.Microsecond
 
 // epoch is when every run begins.
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -41,7 +41,7 @@ type task struct {
 func (c *clock) after(wait time.Duration, call func()) { c.add(c.now+wait, task{call: call}) }
 
 func (c *clock) add(at time.Duration, t task) {
-	at = (max(at, c.now) + Resolution - 1) / Resolution * Resolution
+	at = (max(at, c.now) + resolution - 1) / resolution * resolution
 	last := c.steps[at]
 	if last == nil || len(last.tasks) == pageTasks {
 		fresh := c.newPage()

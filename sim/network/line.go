@@ -33,7 +33,7 @@ func (w *world) line(from, to int) *line {
 
 func (w *world) wire(l *line) Wire {
 	if !w.formed {
-		return Wire{Delay: Resolution}
+		return Wire{Delay: resolution}
 	}
 	return Wire{Delay: l.Delay + l.slower, Bandwidth: l.Bandwidth, Queue: cmp.Or(l.Queue, defaultQueue)}
 }

@@ -103,7 +103,7 @@ func (p *process) flush() {
 		return
 	}
 	if p.node.Flush() {
-		p.after(Resolution, func() {})
+		p.after(resolution, func() {})
 	}
 	p.awaiting = slices.DeleteFunc(p.awaiting, func(done func() bool) bool { return done() })
 }

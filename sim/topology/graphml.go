@@ -94,7 +94,7 @@ func (d *document) parse(text []byte) {
 	// A byte order mark has been followed already. Other text must be valid as UTF-8.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	lists := map[string]*[]element{"key": &d.keys, "node": &d.nodes, "edge": &d.edges}
-	limits := map[string]int{"key": 1000, "node": MaxBrokers, "edge": MaxLinks}
+	limits := map[string]int{"key": 1000, "node": maxBrokers, "edge": maxLinks}
 	for d.err == nil {
 		token, err := decoder.Token()
 		line, _ := decoder.InputPos()

@@ -47,11 +47,11 @@ func ParseShape(spec string) (Shape, error) {
 	if _, known := kinds[kind]; !known || err != nil && !errors.Is(err, strconv.ErrRange) {
 		return Shape{}, fmt.Errorf("%q is not a topology: %s", spec, specHint)
 	}
-	if n < 1 || n > MaxBrokers {
-		return Shape{}, fmt.Errorf("%s: a network has from 1 to %d brokers", spec, MaxBrokers)
+	if n < 1 || n > maxBrokers {
+		return Shape{}, fmt.Errorf("%s: a network has from 1 to %d brokers", spec, maxBrokers)
 	}
-	if links := n * (n - 1) / 2; kind == "mesh" && links > MaxLinks {
-		return Shape{}, fmt.Errorf("%s has %d links, over the limit of %d: try auto:%d", spec, links, MaxLinks, n)
+	if links := n * (n - 1) / 2; kind == "mesh" && links > maxLinks {
+		return Shape{}, fmt.Errorf("%s has %d links, over the limit of %d: try auto:%d", spec, links, maxLinks, n)
 	}
 	return Shape{kind, n}, nil
 }

@@ -10,8 +10,8 @@ import (
 
 // Limits on a network.
 const (
-	MaxBrokers = 2000
-	MaxLinks   = 50_000
+	maxBrokers = 2000
+	maxLinks   = 50_000
 )
 
 // Graph is a connected network of brokers.

@@ -90,7 +90,7 @@ func TestBadMaps(t *testing.T) {
 		head + "<node id='a'/>\n<edge source='a' target='c'/>" + tail: `m:6: the edge names the node "c"`,
 		head + "<node id='a'><data key='y'>59,9</data></node>" + tail: `m:5: this node's latitude is "59,9"`,
 		head + "<node id='a'><data key='x'>NaN</data></node>" + tail:  `m:5: this node's longitude is "NaN"`,
-		head + strings.Repeat("<node id='a'/>", MaxBrokers+1) + tail:  "m:5: over the limit of 2000 nodes",
+		head + strings.Repeat("<node id='a'/>", maxBrokers+1) + tail:  "m:5: over the limit of 2000 nodes",
 	} {
 		if _, err := Read(strings.NewReader(text), "m"); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got  %v\nwant %s", err, want)

@@ -13,9 +13,9 @@ import (
 // Limits on a workload. The products bound the time and the memory of a run.
 const (
 	MaxSubscriptions = 1_000_000 // those that churn adds included
-	MaxEvents        = 1_000_000
+	maxEvents        = 1_000_000
 	MaxEventBytes    = 512 << 20 // of all events together
-	MaxTopics        = 10_000
+	maxTopics        = 10_000
 	MaxDuration      = time.Hour
 
 	maxTableEntries = 20_000_000     // brokers times subscriptions
@@ -35,13 +35,13 @@ func Between[N ~int | ~int64 | ~float64](key string, value, least, most N) error
 func (w Workload) Check() error {
 	err := cmp.Or(
 		Between("workload.subscriptions", *cmp.Or(w.Subscriptions, new(0)), 0, MaxSubscriptions),
-		Between("workload.events", *cmp.Or(w.Events, new(0)), 0, MaxEvents),
+		Between("workload.events", *cmp.Or(w.Events, new(0)), 0, maxEvents),
 		Between("workload.duration", w.Duration, yamlfile.Duration(time.Millisecond), yamlfile.Duration(MaxDuration)),
 		Between("workload.batch", w.Batch, 1, 1000),
 		Between("workload.publishers", w.Publishers, 1, 100_000),
 		Between("workload.locality", w.Locality, 0, 1),
 		Between("workload.churn", w.Churn, 0, 100_000),
-		Between("workload.topics", w.Topics, 1, MaxTopics),
+		Between("workload.topics", w.Topics, 1, maxTopics),
 		Between("workload.skew", w.Skew, 0, 5),
 		Between("workload.selectivity", w.Selectivity, 1.0/valueRange, 1),
 		Between("workload.event_size", w.EventSize, 32, 1<<20),

@@ -101,8 +101,8 @@ func (r *recording) readEvents(file io.Reader, path string, _ int) (bodies [][]b
 	events := input.NewScanner(file, path, input.Options{})
 	for events.Scan() {
 		bodies, r.bytes = append(bodies, bytes.Clone(events.Body())), r.bytes+len(events.Body())
-		if len(r.events.items)+len(bodies) > MaxEvents || r.bytes > MaxEventBytes {
-			return nil, fmt.Errorf("%s:%d: over the limit of %d events or %v", path, events.Line(), MaxEvents, yamlfile.Size(MaxEventBytes))
+		if len(r.events.items)+len(bodies) > maxEvents || r.bytes > MaxEventBytes {
+			return nil, fmt.Errorf("%s:%d: over the limit of %d events or %v", path, events.Line(), maxEvents, yamlfile.Size(MaxEventBytes))
 		}
 	}
 	return bodies, events.Err()

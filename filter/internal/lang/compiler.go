@@ -69,7 +69,7 @@ func (c *compiler) visit(n ast.Node) {
 
 // nest counts a level of an operator that nests without brackets. The caller undoes it.
 func (c *compiler) nest(n ast.Node) {
-	if c.nesting++; c.nesting > MaxNesting {
+	if c.nesting++; c.nesting > maxNesting {
 		c.refuse(n, tooDeep, "")
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // spareInstructions is how many instructions a filter's patterns may have in all, beyond one for
 // each byte of the filter. It keeps thousands of short patterns like a{900} from filling memory.
-const spareInstructions = 200 * MaxInstructions
+const spareInstructions = 200 * maxInstructions
 
 // pattern compiles text matches pattern.
 func (c *compiler) pattern(n *ast.BinaryNode, text, pattern *term) Node {
@@ -49,8 +49,8 @@ func (c *compiler) regexp(n ast.Node, pattern string) (re *regexp.Regexp, size i
 	check(err)
 	program, err := syntax.Compile(tree.Simplify())
 	check(err)
-	if size = len(program.Inst); size > MaxInstructions {
-		c.refuse(n, fmt.Sprintf("the regular expression has %d instructions, over the limit of %d", size, MaxInstructions),
+	if size = len(program.Inst); size > maxInstructions {
+		c.refuse(n, fmt.Sprintf("the regular expression has %d instructions, over the limit of %d", size, maxInstructions),
 			`use smaller repeat counts, or x in ["a", "b"] for a list of words`)
 	}
 	c.countInstructions(n, size)

@@ -15,9 +15,9 @@ import (
 
 // The limits on a filter.
 const (
-	MaxLength       = 1 << 20 // bytes
-	MaxNesting      = 64      // levels of brackets, and of operators such as ! and ?:
-	MaxInstructions = 1000    // in one compiled regular expression
+	maxLength       = 1 << 20 // bytes
+	maxNesting      = 64      // levels of brackets, and of operators such as ! and ?:
+	maxInstructions = 1000    // in one compiled regular expression
 
 	maxChain    = 10_000 // operations applied one to the result of another, && and || aside
 	maxWarnings = 10
@@ -33,7 +33,7 @@ type Program struct {
 
 // Parse compiles a filter. If it is refused, the error is an *Error.
 func Parse(text string) (p *Program, err error) {
-	if len(text) <= MaxLength && strings.TrimSpace(text) == "" {
+	if len(text) <= maxLength && strings.TrimSpace(text) == "" {
 		return &Program{root: constant(True)}, nil
 	}
 	c := compiler{source: source{text: text}}

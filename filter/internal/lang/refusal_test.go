@@ -72,11 +72,11 @@ func TestLargeFiltersWork(t *testing.T) {
 		numbered("n - %d == 0", " || ", 10_000),
 		strings.Repeat("n + ", 1000) + "n > 0",
 		"id matches `(?i)^[а-яa-z\\x{4e00}-\\x{9fff}\\pL]`",
-		nested("(", "ok", ")", MaxNesting),
-		nested("!(ok && n < 0 || ", "n not in -1..1", ")", MaxNesting),
-		nested("!", "ok", "", MaxNesting),
+		nested("(", "ok", ")", maxNesting),
+		nested("!(ok && n < 0 || ", "n not in -1..1", ")", maxNesting),
+		nested("!", "ok", "", maxNesting),
 		nested("(", "n", " in 0..9999 ? 1 : 0)", 60) + " == 1",
-		`id != "` + strings.Repeat("(", MaxLength-8) + `"`,
+		`id != "` + strings.Repeat("(", maxLength-8) + `"`,
 	} {
 		if got := mustParse(t, filter).Eval(r); got != True {
 			t.Errorf("%s is %v", shorten(filter), got)
@@ -87,10 +87,10 @@ func TestLargeFiltersWork(t *testing.T) {
 func TestLimits(t *testing.T) {
 	skipIfShort(t)
 	for filter, want := range map[string]string{
-		strings.Repeat(" ", MaxLength) + "a":                                   "1 MiB",
-		nested("(", "a", ")", MaxNesting+1):                                    "64 levels",
-		nested("a[", "0", "]", MaxNesting+1):                                   "64 levels",
-		nested("!", "a", "", MaxNesting+1):                                     "64 levels",
+		strings.Repeat(" ", maxLength) + "a":                                   "1 MiB",
+		nested("(", "a", ")", maxNesting+1):                                    "64 levels",
+		nested("a[", "0", "]", maxNesting+1):                                   "64 levels",
+		nested("!", "a", "", maxNesting+1):                                     "64 levels",
 		nested("-", "a > 0", "", 20_000):                                       "64 levels",
 		nested("a ? b : ", "c", "", 100):                                       "64 levels",
 		nested("a + ", "a > 0", "", 20_000):                                    "10000 operations",

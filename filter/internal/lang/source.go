@@ -28,7 +28,7 @@ type source struct {
 
 // parse checks the limits on the text and returns expr's tree of it.
 func (c *compiler) parse() ast.Node {
-	if len(c.text) > MaxLength {
+	if len(c.text) > maxLength {
 		c.refuseAt(0, fmt.Sprintf("the filter has %d bytes, over the limit of 1 MiB", len(c.text)), "split it into several")
 	}
 	if !utf8.ValidString(c.text) {
@@ -77,18 +77,18 @@ func (s *source) withoutHugeIntegers() string {
 
 // checkBrackets counts tokens, since parentheses leave no trace in the tree.
 func (c *compiler) checkBrackets() {
-	if strings.Count(c.text, "(")+strings.Count(c.text, "[")+strings.Count(c.text, "{") <= MaxNesting {
+	if strings.Count(c.text, "(")+strings.Count(c.text, "[")+strings.Count(c.text, "{") <= maxNesting {
 		return
 	}
 	depth := 0
 	for _, token := range c.lex() {
-		if depth += bracket(token); depth > MaxNesting {
+		if depth += bracket(token); depth > maxNesting {
 			c.refuseAt(token.From, tooDeep, "")
 		}
 	}
 }
 
-var tooDeep = fmt.Sprintf("the filter is over the limit of %d levels of nesting", MaxNesting)
+var tooDeep = fmt.Sprintf("the filter is over the limit of %d levels of nesting", maxNesting)
 
 // bracket is +1 for an opening bracket, -1 for a closing one, and else 0.
 func bracket(token lexer.Token) int {
