@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"regexp"
@@ -84,46 +83,37 @@ func (r *Import) GroupIn(cluster string) string {
 
 // Check returns a *yamlfile.KeyError for the first setting that is wrong.
 func (c *Config) Check() error {
-	var first error
-	check := func(err error, key string, index ...any) {
-		if first == nil && err != nil {
-			first = &yamlfile.KeyError{Key: fmt.Sprintf(key, index...), Err: err}
-		}
-	}
-	unless := func(holds bool, message string) error {
-		if holds {
-			return nil
-		}
-		return errors.New(message)
-	}
-	check(names.Check(c.Name), "name")
-	check(names.Check(c.Cluster), "cluster")
+	var check yamlfile.Checker
+	check.That("name", names.Check(c.Name))
+	check.That("cluster", names.Check(c.Cluster))
 	_, _, err := net.SplitHostPort(c.HTTP)
-	check(unless(c.HTTP == "" || err == nil, "write HOST:PORT, such as 127.0.0.1:7403"), "http")
-	check(unless(c.Kafka.Partitions >= 1 && c.Kafka.Partitions <= 10_000, "it must be from 1 to 10000"), "kafka.partitions")
-	check(unless(c.Kafka.Replicas >= 1 || c.Kafka.Replicas == -1, "it must be at least 1, or -1 for the cluster's default"), "kafka.replicas")
+	check.Require("http", c.HTTP == "" || err == nil, "write HOST:PORT, such as 127.0.0.1:7403")
+	check.Require("kafka.partitions", c.Kafka.Partitions >= 1 && c.Kafka.Partitions <= 10_000, "it must be from 1 to 10000")
+	check.Require("kafka.replicas", c.Kafka.Replicas >= 1 || c.Kafka.Replicas == -1, "it must be at least 1, or -1 for the cluster's default")
 	session := time.Duration(c.Kafka.SessionTimeout)
-	check(unless(session >= time.Second && session <= 30*time.Minute, "it must be from 1s to 30m"), "kafka.session_timeout")
-	check(unless(len(c.Imports)+len(c.Exports) > 0, "give at least one import or export"), "imports")
+	check.Require("kafka.session_timeout", session >= time.Second && session <= 30*time.Minute, "it must be from 1s to 30m")
+	check.Require("imports", len(c.Imports)+len(c.Exports) > 0, "give at least one import or export")
 
 	for i, r := range c.Imports {
-		check(checkKafkaTopic(r.From), "imports[%d].from", i)
-		check(event.CheckTopic(r.to()), "imports[%d].to", i)
-		check(checkFilter(r.Filter), "imports[%d].filter", i)
-		check(unless(slices.Contains([]string{"", "earliest", "latest"}, r.Start), "it must be earliest or latest"), "imports[%d].start", i)
+		rule := fmt.Sprintf("imports[%d]", i)
+		check.That(rule+".from", checkKafkaTopic(r.From))
+		check.That(rule+".to", event.CheckTopic(r.to()))
+		check.That(rule+".filter", checkFilter(r.Filter))
+		check.Require(rule+".start", slices.Contains([]string{"", "earliest", "latest"}, r.Start), "it must be earliest or latest")
 		repeats := slices.ContainsFunc(c.Imports[:i], func(other Import) bool { return other.GroupIn(c.Cluster) == r.GroupIn(c.Cluster) })
-		check(unless(!repeats, "an earlier rule is the same, or has the same group"), "imports[%d]", i)
+		check.Require(rule, !repeats, "an earlier rule is the same, or has the same group")
 	}
 	for i, r := range c.Exports {
-		check(event.CheckPattern(r.From), "exports[%d].from", i)
-		check(checkKafkaTopic(r.to()), "exports[%d].to", i)
-		check(checkFilter(r.Filter), "exports[%d].filter", i)
+		rule := fmt.Sprintf("exports[%d]", i)
+		check.That(rule+".from", event.CheckPattern(r.From))
+		check.That(rule+".to", checkKafkaTopic(r.to()))
+		check.That(rule+".filter", checkFilter(r.Filter))
 		repeats := slices.ContainsFunc(c.Exports[:i], func(other Export) bool {
 			return other.From == r.From && other.to() == r.to() && other.Filter == r.Filter
 		})
-		check(unless(!repeats, "an earlier rule is the same"), "exports[%d]", i)
+		check.Require(rule, !repeats, "an earlier rule is the same")
 	}
-	return cmp.Or(c.Kafka.Check(), first)
+	return cmp.Or(c.Kafka.Check(), check.Err())
 }
 
 var kafkaTopicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)

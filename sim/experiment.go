@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/siftbus/siftbus/internal/yamlfile"
 	"github.com/siftbus/siftbus/routing"
 	"github.com/siftbus/siftbus/sim/network"
 	"github.com/siftbus/siftbus/sim/oracle"
@@ -26,7 +27,7 @@ func (s Scenario) Prepare() (e *Experiment, err error) {
 		return nil, err
 	}
 	if e.values, err = s.values(); err != nil {
-		return nil, wrong("sweep", err)
+		return nil, yamlfile.Wrong("sweep", err)
 	}
 	if e.base, err = s.trial(); err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func (s Scenario) Prepare() (e *Experiment, err error) {
 	for _, value := range e.values {
 		// Keeping the plans of all the points would take too much memory.
 		if _, err := s.at(value).trial(); err != nil {
-			return nil, wrong("sweep", fmt.Errorf("at %s = %v: %w", s.Sweep.Parameter, value, err))
+			return nil, yamlfile.Wrong("sweep", fmt.Errorf("at %s = %v: %w", s.Sweep.Parameter, value, err))
 		}
 	}
 	return e, nil

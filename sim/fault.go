@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,7 +53,7 @@ func (f Fault) String() string {
 
 func (s Scenario) changes(g *topology.Graph, begin time.Duration) (changes []network.Change, err error) {
 	if len(s.Faults) > maxFaults {
-		return nil, wrong("faults", fmt.Errorf("over the limit of %d", maxFaults))
+		return nil, yamlfile.Wrong("faults", fmt.Errorf("over the limit of %d", maxFaults))
 	}
 	for i, f := range s.Faults {
 		key := fmt.Sprintf("faults[%d]", i)
@@ -79,32 +77,29 @@ func (f Fault) change(g *topology.Graph, key string, duration yamlfile.Duration)
 	kinds := faultKinds[f.Do]
 	if kinds == nil {
 		known := strings.Join(slices.Sorted(maps.Keys(faultKinds)), ", ")
-		return c, wrong(key+".do", fmt.Errorf("%q is not a fault: use one of %s", f.Do, known))
+		return c, yamlfile.Wrong(key+".do", fmt.Errorf("%q is not a fault: use one of %s", f.Do, known))
 	}
-	c.Kind = kinds[0]
 	brokers, brokersErr := findBrokers(g, f.Brokers)
 	others, othersErr := findBrokers(g, f.Others)
-	c.Brokers, c.Others = brokers, others
-	err = cmp.Or(wrong(key+".brokers", brokersErr), wrong(key+".others", othersErr),
-		workload.Between(key+".at", f.At, 0, duration),
-		workload.Between(key+".for", f.For, 0, yamlfile.Duration(workload.MaxDuration)))
-	switch {
-	case err != nil:
-	case len(brokers) == 0:
-		err = wrong(key, errors.New("name its brokers"))
-	case f.For > 0 && len(kinds) == 1:
-		err = wrong(key+".for", fmt.Errorf("a %s cannot be undone", f.Do))
-	case len(others) > 0 && (c.Kind < network.Cut || f.Do == "cut"):
-		err = wrong(key+".others", fmt.Errorf("a %s has no other side: list them all under brokers", f.Do))
-	case slices.ContainsFunc(others, func(b int) bool { return slices.Contains(brokers, b) }):
-		err = wrong(key+".others", errors.New("a broker cannot be on both sides"))
-	case f.Do == "cut":
-		if _, linked := g.Link(brokers[0], brokers[len(brokers)-1]); len(brokers) != 2 || !linked {
-			return c, wrong(key+".brokers", errors.New("a cut takes the two ends of one link"))
-		}
+	c = network.Change{Kind: kinds[0], Brokers: brokers, Others: others}
+
+	var check yamlfile.Checker
+	check.That(key+".brokers", brokersErr)
+	check.That(key+".others", othersErr)
+	check.That(key+".at", yamlfile.Between(f.At, 0, duration))
+	check.That(key+".for", yamlfile.Between(f.For, 0, yamlfile.Duration(workload.MaxDuration)))
+	check.Require(key, len(brokers) > 0, "name its brokers")
+	check.Require(key+".for", f.For == 0 || len(kinds) > 1, "a "+f.Do+" cannot be undone")
+	hasSides := c.Kind >= network.Cut && f.Do != "cut"
+	check.Require(key+".others", hasSides || len(others) == 0, "a "+f.Do+" has no other side: list them all under brokers")
+	onBoth := slices.ContainsFunc(others, func(b int) bool { return slices.Contains(brokers, b) })
+	check.Require(key+".others", !onBoth, "a broker cannot be on both sides")
+	if f.Do == "cut" && check.Err() == nil {
+		_, linked := g.Link(brokers[0], brokers[len(brokers)-1])
+		check.Require(key+".brokers", linked && len(brokers) == 2, "a cut takes the two ends of one link")
 		c.Brokers, c.Others = brokers[:1], brokers[1:]
 	}
-	return c, err
+	return c, check.Err()
 }
 
 func findBrokers(g *topology.Graph, names []string) (brokers []int, err error) {

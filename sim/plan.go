@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/siftbus/siftbus/internal/yamlfile"
 	"github.com/siftbus/siftbus/routing"
 	"github.com/siftbus/siftbus/sim/network"
 	"github.com/siftbus/siftbus/sim/oracle"
@@ -51,7 +52,7 @@ func (s Scenario) trial() (*trial, error) {
 		return nil, err
 	}
 	if about := estimateDeliveries(plan); about > maxDeliveries {
-		return nil, wrong("workload", fmt.Errorf("it makes about %.0f million deliveries, over the limit of %d million: use fewer events or narrower filters",
+		return nil, yamlfile.Wrong("workload", fmt.Errorf("it makes about %.0f million deliveries, over the limit of %d million: use fewer events or narrower filters",
 			about/1e6, maxDeliveries/1_000_000))
 	}
 	return &trial{g, plan}, nil

@@ -7,7 +7,6 @@
 package sim
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -104,17 +103,11 @@ func read(path string) (s Scenario, file *yamlfile.File, err error) {
 	if file, err = yamlfile.Load(path, &s); err != nil {
 		return s, nil, err
 	}
-	beside := func(name string) string {
-		if name == "" || filepath.IsAbs(name) {
-			return name
-		}
-		return filepath.Join(filepath.Dir(path), name)
-	}
 	if topology.IsFile(s.Network.Topology) {
-		s.Network.Topology = beside(s.Network.Topology)
+		file.Resolve(&s.Network.Topology)
 	}
-	for i, files := range s.Workload.Files {
-		s.Workload.Files[i].Events, s.Workload.Files[i].Filters = beside(files.Events), beside(files.Filters)
+	for i := range s.Workload.Files {
+		file.Resolve(&s.Workload.Files[i].Events, &s.Workload.Files[i].Filters)
 	}
 	return s, file, nil
 }
@@ -130,31 +123,22 @@ func (s Scenario) differs(written Scenario, key string) bool {
 	}[key]
 }
 
-// wrong says which setting an error is about.
-func wrong(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &yamlfile.KeyError{Key: key, Err: err}
-}
-
 func (n Network) graph() (*topology.Graph, error) {
-	err := cmp.Or(
-		workload.Between("network.delay", n.Delay, 0, maxDelay),
-		workload.Between("network.zone_delay", n.ZoneDelay, 0, maxDelay),
-		workload.Between("network.bandwidth", n.Bandwidth, 1<<10, 1<<40),
-		workload.Between("network.zones", n.Zones, 1, maxZones),
-	)
-	if err != nil {
+	var check yamlfile.Checker
+	check.That("network.delay", yamlfile.Between(n.Delay, 0, maxDelay))
+	check.That("network.zone_delay", yamlfile.Between(n.ZoneDelay, 0, maxDelay))
+	check.That("network.bandwidth", yamlfile.Between(n.Bandwidth, 1<<10, 1<<40))
+	check.That("network.zones", yamlfile.Between(n.Zones, 1, maxZones))
+	if err := check.Err(); err != nil {
 		return nil, err
 	}
 	if topology.IsFile(n.Topology) {
 		g, err := topology.Load(n.Topology)
-		return g, wrong("network.topology", err)
+		return g, yamlfile.Wrong("network.topology", err)
 	}
 	shape, err := topology.ParseShape(n.Topology)
 	if err != nil {
-		return nil, wrong("network.topology", err)
+		return nil, yamlfile.Wrong("network.topology", err)
 	}
 	return shape.Graph(min(n.Zones, shape.Brokers)), nil
 }
@@ -163,10 +147,10 @@ func (n Network) graph() (*topology.Graph, error) {
 func (s Scenario) policies() (policies []routing.Policy, err error) {
 	cells, err := routing.Slicing(s.Rendezvous).Cells()
 	if err != nil {
-		return nil, wrong("rendezvous", err)
+		return nil, yamlfile.Wrong("rendezvous", err)
 	}
 	if len(s.Strategies) == 0 {
-		return nil, wrong("strategies", errors.New("name at least one"))
+		return nil, yamlfile.Wrong("strategies", errors.New("name at least one"))
 	}
 	for i, name := range s.Strategies {
 		policy := routing.Uniform(name)
@@ -174,10 +158,10 @@ func (s Scenario) policies() (policies []routing.Policy, err error) {
 			policy[0].Cells = cells
 		}
 		if err := policy.Check(); err != nil {
-			return nil, wrong("strategies", err)
+			return nil, yamlfile.Wrong("strategies", err)
 		}
 		if slices.Contains(s.Strategies[:i], name) {
-			return nil, wrong("strategies", fmt.Errorf("%s is named twice", name))
+			return nil, yamlfile.Wrong("strategies", fmt.Errorf("%s is named twice", name))
 		}
 		policies = append(policies, policy)
 	}

@@ -2,7 +2,6 @@ package durable
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,7 +47,7 @@ type GroupSettings struct {
 }
 
 // MaxTopicLength leaves room, within Kafka's limit, for the name of the topic's dead letters.
-const MaxTopicLength = 249 - len(deadLetters)
+const MaxTopicLength = event.MaxTopicLength - len(deadLetters)
 
 // Defaults name no cluster.
 func Defaults() Settings {
@@ -73,12 +72,9 @@ func (s *Settings) of(topic string) TopicSettings {
 }
 
 // Check returns a *yamlfile.KeyError for the first setting that is wrong, other than the cluster's.
-func (s *Settings) Check() (err error) {
-	check := func(key string, holds bool, want string) {
-		if err == nil && !holds {
-			err = &yamlfile.KeyError{Key: "kafka." + key, Err: errors.New("must be " + want)}
-		}
-	}
+func (s *Settings) Check() error {
+	var checker yamlfile.Checker
+	check := func(key string, holds bool, want string) { checker.Require("kafka."+key, holds, "must be "+want) }
 	checkTopic := func(prefix string, t TopicSettings) {
 		check(prefix+"acks", acksOptions[t.Acks] != nil, "all, leader or none")
 		check(prefix+"partitions", 1 <= t.Partitions && t.Partitions <= cursor.MaxPartitions, fmt.Sprint("from 1 to ", cursor.MaxPartitions))
@@ -97,5 +93,5 @@ func (s *Settings) Check() (err error) {
 	within("session_timeout", s.Groups.SessionTimeout, time.Second)
 	check("groups.attempts", s.Groups.Attempts >= 1, "at least 1")
 	check("groups.members", s.Groups.Members >= 1, "at least 1")
-	return err
+	return checker.Err()
 }

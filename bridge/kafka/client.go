@@ -60,7 +60,7 @@ func (s *Settings) PatientOptions() ([]kgo.Opt, error) {
 		kgo.MaxBufferedRecords(bufferBytes / 256),
 		kgo.ProduceRequestTimeout(DeliveryTimeout / 2),
 	}
-	secure, err := s.TLS.Load()
+	secure, err := s.TLS.load()
 	if err != nil {
 		return nil, fmt.Errorf("kafka.tls: %w", err)
 	}

@@ -6,13 +6,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"strconv"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/siftbus/siftbus/internal/names"
 	"github.com/siftbus/siftbus/internal/pki"
 	"github.com/siftbus/siftbus/internal/yamlfile"
 )
@@ -40,45 +39,23 @@ type SASL struct {
 }
 
 // Paths returns the settings that name files, for yamlfile.File.Resolve.
-func (s *Settings) Paths() []*string { return s.TLS.Paths() }
+func (s *Settings) Paths() []*string { return []*string{&s.TLS.CA, &s.TLS.Cert, &s.TLS.Key} }
 
 // Check returns a *yamlfile.KeyError for the first setting that is wrong. It reads no files.
 func (s *Settings) Check() error {
-	if len(s.Brokers) == 0 {
-		return &yamlfile.KeyError{Key: "kafka.brokers", Err: errors.New("name at least one Kafka node, as HOST:PORT")}
-	}
+	var check yamlfile.Checker
+	check.Require("kafka.brokers", len(s.Brokers) > 0, "name at least one Kafka node, as HOST:PORT")
 	for i, address := range s.Brokers {
-		_, port, err := net.SplitHostPort(address)
-		if err == nil {
-			_, err = strconv.ParseUint(port, 10, 16)
-		}
-		if err != nil {
-			err = fmt.Errorf("%q is not an address: write HOST:PORT, such as 127.0.0.1:9092", address)
-			return &yamlfile.KeyError{Key: fmt.Sprintf("kafka.brokers[%d]", i), Err: err}
-		}
+		check.That(fmt.Sprintf("kafka.brokers[%d]", i), names.CheckAddress(address, "127.0.0.1:9092"))
 	}
-	if err := s.TLS.Check(); err != nil {
-		return &yamlfile.KeyError{Key: "kafka.tls", Err: err}
-	}
-	if _, err := s.SASL.mechanism(); err != nil {
-		return &yamlfile.KeyError{Key: "kafka.sasl", Err: err}
-	}
-	return nil
+	check.Require("kafka.tls", (s.TLS.Cert == "") == (s.TLS.Key == ""), "give both cert and key")
+	_, err := s.SASL.mechanism()
+	check.That("kafka.sasl", err)
+	return check.Err()
 }
 
-// Paths returns the settings that name files, for yamlfile.File.Resolve.
-func (t *TLS) Paths() []*string { return []*string{&t.CA, &t.Cert, &t.Key} }
-
-// Check reports a certificate with no key, or the reverse.
-func (t *TLS) Check() error {
-	if (t.Cert == "") != (t.Key == "") {
-		return errors.New("give both cert and key")
-	}
-	return nil
-}
-
-// Load reads the files. It returns nil if TLS is not used.
-func (t *TLS) Load() (*tls.Config, error) {
+// load reads the files. It returns nil if TLS is not used.
+func (t *TLS) load() (*tls.Config, error) {
 	if *t == (TLS{}) {
 		return nil, nil
 	}

@@ -1,12 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/siftbus/siftbus/bridge/durable"
 	"github.com/siftbus/siftbus/event"
+	"github.com/siftbus/siftbus/internal/yamlfile"
 )
 
 // Durability is the settings of durable topics.
@@ -31,9 +33,10 @@ const maxDurable = 10_000
 // Embedded reports whether the broker runs a stand-in for Kafka.
 func (d *Durability) Embedded() bool { return slices.Contains(d.Kafka.Brokers, EmbeddedKafka) }
 
-func (c *Config) checkDurability(check *checker) {
+func (c *Config) checkDurability() error {
+	var check yamlfile.Checker
 	if len(c.Durable) > maxDurable {
-		check.that("durable", fmt.Errorf("%d topics are over the limit of %d", len(c.Durable), maxDurable))
+		check.That("durable", fmt.Errorf("%d topics are over the limit of %d", len(c.Durable), maxDurable))
 	}
 	for i, topic := range c.Durable {
 		err := event.CheckTopic(topic)
@@ -42,15 +45,14 @@ func (c *Config) checkDurability(check *checker) {
 		} else if len(topic) > durable.MaxTopicLength {
 			err = fmt.Errorf("a durable topic's name is at most %d characters", durable.MaxTopicLength)
 		}
-		check.that(fmt.Sprintf("durable[%d]", i), err)
+		check.That(fmt.Sprintf("durable[%d]", i), err)
 	}
 	if c.Embedded() && len(c.Kafka.Brokers) > 1 {
-		check.that("kafka.brokers", errors.New("give either addresses or "+EmbeddedKafka))
+		check.That("kafka.brokers", errors.New("give either addresses or "+EmbeddedKafka))
 	}
-	if check.err == nil {
-		check.err = c.Kafka.Check()
+	err := cmp.Or(check.Err(), c.Kafka.Check())
+	if err == nil && len(c.Kafka.Brokers) > 0 && !c.Embedded() {
+		return c.Kafka.Settings.Check()
 	}
-	if check.err == nil && len(c.Kafka.Brokers) > 0 && !c.Embedded() {
-		check.err = c.Kafka.Settings.Check()
-	}
+	return err
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -69,7 +70,7 @@ func (s *Security) Credentials() (tokens []auth.Token, err error) {
 			err = errors.New("an earlier entry has the same token")
 		}
 		if err != nil {
-			return nil, &yamlfile.KeyError{Key: fmt.Sprintf("tokens[%d]", i), Err: err}
+			return nil, yamlfile.Wrong(fmt.Sprintf("tokens[%d]", i), err)
 		}
 		tokens, seen[token.Hash] = append(tokens, token), true
 	}
@@ -97,25 +98,27 @@ func (t *Token) credential() (token auth.Token, err error) {
 	return token, err
 }
 
-func (c *Config) checkSecurity(check *checker) {
+func (c *Config) checkSecurity() error {
+	var check yamlfile.Checker
 	if (c.TLS.Cert == "") != (c.TLS.Key == "") {
-		check.that("tls", errors.New("give both cert and key"))
+		check.That("tls", errors.New("give both cert and key"))
 	}
-	check.that("cluster_secret", checkSecret(c.ClusterSecret))
-	check.that("jwt.secret", checkSecret(c.JWT.Secret))
+	check.That("cluster_secret", checkSecret(c.ClusterSecret))
+	check.That("jwt.secret", checkSecret(c.JWT.Secret))
 	tokens, tokensErr := c.Credentials()
 	secretHash := auth.Hash(string(c.ClusterSecret))
 	if c.ClusterSecret != "" && (c.ClusterSecret == c.JWT.Secret ||
 		slices.ContainsFunc(tokens, func(t auth.Token) bool { return t.Hash == secretHash })) {
-		check.that("cluster_secret", errors.New("it must differ from every client's credentials"))
+		check.That("cluster_secret", errors.New("it must differ from every client's credentials"))
 	}
 	if c.AuthenticatesClients() && c.ClusterSecret == "" && len(c.Join) > 0 {
-		check.that("join", errors.New("brokers that ask clients for credentials need a cluster_secret, or any client could pose as a broker"))
+		check.That("join", errors.New("brokers that ask clients for credentials need a cluster_secret, or any client could pose as a broker"))
 	}
-	if check.err == nil {
-		check.err = tokensErr
-	}
+	return cmp.Or(check.Err(), tokensErr)
+}
 
+// checkExposure refuses to listen beyond loopback without TLS and credentials.
+func (c *Config) checkExposure() error {
 	var missing []string
 	if c.TLS.Cert == "" {
 		missing = append(missing, "tls")
@@ -128,11 +131,12 @@ func (c *Config) checkSecurity(check *checker) {
 	}
 	for _, l := range [][2]string{{"listen", c.Listen}, {"gossip", c.Gossip}, {"http", c.HTTP}} {
 		if l[1] != "" && !IsLoopback(l[1]) && !c.Insecure && len(missing) > 0 {
-			check.that(l[0], fmt.Errorf("%s can be reached from other hosts, so it needs TLS and credentials (missing: %s): "+
+			return yamlfile.Wrong(l[0], fmt.Errorf("%s can be reached from other hosts, so it needs TLS and credentials (missing: %s): "+
 				"`siftbus init` writes them, with a config file; on a network that you trust, give --insecure",
 				l[1], strings.Join(missing, ", ")))
 		}
 	}
+	return nil
 }
 
 func checkSecret(secret yamlfile.Secret) error {

@@ -35,13 +35,13 @@ func (c *Config) Policy() (policy routing.Policy, err error) {
 	for i, topic := range c.Topics {
 		rule, err := topic.rule()
 		if err != nil {
-			return nil, &yamlfile.KeyError{Key: fmt.Sprintf("topics[%d]", i), Err: err}
+			return nil, yamlfile.Wrong(fmt.Sprintf("topics[%d]", i), err)
 		}
 		policy = append(policy, rule)
 	}
 	rest := routing.Uniform(c.Strategy)
 	if err := rest.Check(); err != nil {
-		return nil, &yamlfile.KeyError{Key: "strategy", Err: err}
+		return nil, yamlfile.Wrong("strategy", err)
 	}
 	return append(policy, rest...), nil
 }

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/siftbus/siftbus/internal/yamlfile"
 )
 
 // Web is the settings of the HTTP interface.
@@ -21,18 +23,20 @@ type Web struct {
 	Pprof bool `yaml:"pprof"`
 }
 
-func (c *Config) checkWeb(check *checker) {
+func (c *Config) checkWeb() error {
+	var check yamlfile.Checker
 	for i, origin := range c.AllowedOrigins {
 		u, err := url.Parse(origin)
 		if origin != "*" && (err != nil || u.Host == "" || strings.Contains(origin, "*") || !strings.EqualFold(origin, u.Scheme+"://"+u.Host)) {
-			check.that(fmt.Sprintf("allowed_origins[%d]", i),
+			check.That(fmt.Sprintf("allowed_origins[%d]", i),
 				fmt.Errorf("%q is not an origin: write SCHEME://HOST[:PORT] with nothing after it, or *", origin))
 		}
 	}
 	for i, host := range c.AllowedHosts {
 		if host != "*" && (host == "" || strings.ContainsAny(host, ":/* ")) {
-			check.that(fmt.Sprintf("allowed_hosts[%d]", i), fmt.Errorf("%q is not a host name: write one with no port, or *", host))
+			check.That(fmt.Sprintf("allowed_hosts[%d]", i), fmt.Errorf("%q is not a host name: write one with no port, or *", host))
 		}
 	}
-	check.that("heartbeat", between(c.Heartbeat, Duration(10*time.Millisecond), Duration(time.Hour)))
+	check.That("heartbeat", yamlfile.Between(c.Heartbeat, Duration(10*time.Millisecond), Duration(time.Hour)))
+	return check.Err()
 }

@@ -3,27 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/siftbus/siftbus/filter"
+	"github.com/siftbus/siftbus/internal/textfile"
 )
-
-// readText returns the text of a file in UTF-8, or in UTF-16 with a byte order mark.
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(file, textunicode.BOMOverride(transform.Nop)))
-	return string(text), err
-}
 
 // textOrFile returns an argument itself, or the text of the file that it names as @FILE.
 func textOrFile(argument string) (text, path string, err error) {
@@ -31,8 +16,8 @@ func textOrFile(argument string) (text, path string, err error) {
 	if !isFile {
 		return argument, "", nil
 	}
-	text, err = readText(path)
-	return strings.TrimRightFunc(text, unicode.IsSpace), path, err
+	content, err := textfile.Read(path)
+	return strings.TrimRightFunc(string(content), unicode.IsSpace), path, err
 }
 
 // readFilter compiles a FILTER argument, and prints its warnings.

@@ -15,6 +15,7 @@ import (
 	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/internal/input"
 	"github.com/siftbus/siftbus/internal/output"
+	"github.com/siftbus/siftbus/internal/textfile"
 )
 
 func init() { register(matchCommand) }
@@ -120,14 +121,14 @@ func (m *match) many(paths []string) error {
 // indexFilters returns an index of a file's filters, numbered from 0, and the line of each.
 func indexFilters(path string) (index *filter.Index[int], lines []int, err error) {
 	const mostWarnings = 10
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, nil, err
 	}
 	index = filter.NewIndex[int]()
 	defer showProgress(func() string { return counted(index.Len(), "filter") + " indexed" })()
 	number, warnings := 0, 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(string(text)) {
 		if number++; strings.TrimSpace(line) == "" {
 			continue
 		}

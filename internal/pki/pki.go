@@ -11,11 +11,9 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
-	"os"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/siftbus/siftbus/internal/textfile"
 )
 
 const (
@@ -83,10 +81,7 @@ func LoadRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,6 @@ package yamlfile
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -13,21 +11,11 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/siftbus/siftbus/internal/textfile"
 )
 
 const maxBytes = 16 << 20
-
-// KeyError is a value that is well formed and wrong.
-type KeyError struct {
-	Key string // its path in the file, such as limits.queue or topics[2]
-	Err error
-}
-
-func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
-
-func (e *KeyError) Unwrap() error { return e.Err }
 
 // File is a file that has been read.
 type File struct {
@@ -37,24 +25,11 @@ type File struct {
 
 // Load fills in the fields of into that the file sets. An unknown key is an error.
 func Load(path string, into any) (*File, error) {
-	source, err := os.Open(path)
+	text, err := textfile.ReadAtMost(path, maxBytes)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
-	return Read(source, path, into)
-}
-
-// Read is Load for a file that is already open.
-func Read(source io.Reader, name string, into any) (*File, error) {
-	f := &File{name: name}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("%s: over the limit of %d MiB", name, maxBytes>>20)
-	}
+	f := &File{name: path}
 	// The parser miscounts the lines after a comment that ends in CRLF.
 	parsed, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(text), "\r\n", "\n")), 0)
 	if err != nil {
@@ -65,7 +40,7 @@ func Read(source io.Reader, name string, into any) (*File, error) {
 			continue
 		}
 		if f.root != nil {
-			return nil, fmt.Errorf("%s:%d: a second document: remove the --- before it", name, document.Body.GetToken().Position.Line)
+			return nil, fmt.Errorf("%s:%d: a second document: remove the --- before it", path, document.Body.GetToken().Position.Line)
 		}
 		f.root = document.Body
 	}
@@ -73,7 +48,7 @@ func Read(source io.Reader, name string, into any) (*File, error) {
 		// YAML takes the ! of an unquoted filter for a tag, and drops it.
 		for _, tag := range ast.Filter(ast.TagType, f.root) {
 			if at := tag.GetToken(); !strings.HasPrefix(at.Value, "!!") {
-				return nil, fmt.Errorf("%s:%d: a value that begins with ! needs quotes around it", name, at.Position.Line)
+				return nil, fmt.Errorf("%s:%d: a value that begins with ! needs quotes around it", path, at.Position.Line)
 			}
 		}
 		if err := yaml.NodeToValue(f.root, into, yaml.Strict()); err != nil {

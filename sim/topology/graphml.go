@@ -13,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/siftbus/siftbus/internal/textfile"
 )
 
 const maxMapBytes = 64 << 20
@@ -44,25 +43,16 @@ type document struct {
 
 // Load reads a GraphML file.
 func Load(path string) (*Graph, error) {
-	file, err := os.Open(path)
+	text, err := textfile.ReadAtMost(path, maxMapBytes)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no file %s: %s", path, specHint)
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return Read(file, path)
+	return parseMap(text, path)
 }
 
-// Read is Load for a file that is already open.
-func Read(source io.Reader, name string) (*Graph, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxMapBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxMapBytes {
-		return nil, fmt.Errorf("%s: over the limit of %d MiB", name, maxMapBytes>>20)
-	}
+func parseMap(text []byte, name string) (*Graph, error) {
 	d := &document{name: name}
 	d.parse(text)
 	g := &Graph{}

@@ -74,10 +74,10 @@ func readFiles(all []Files) (*recording, error) {
 		}
 		key, topic := fmt.Sprintf("workload.files[%d]", i), slices.Index(r.names, files.Topic)
 		if err := readInto(&r.events, topic, files.Events, r.readEvents); err != nil {
-			return nil, &yamlfile.KeyError{Key: key + ".events", Err: err}
+			return nil, yamlfile.Wrong(key+".events", err)
 		}
 		if err := readInto(&r.filters, topic, files.Filters, r.readFilters); err != nil {
-			return nil, &yamlfile.KeyError{Key: key + ".filters", Err: err}
+			return nil, yamlfile.Wrong(key+".filters", err)
 		}
 	}
 	return r, nil
@@ -101,8 +101,8 @@ func (r *recording) readEvents(file io.Reader, path string, _ int) (bodies [][]b
 	events := input.NewScanner(file, path, input.Options{})
 	for events.Scan() {
 		bodies, r.bytes = append(bodies, bytes.Clone(events.Body())), r.bytes+len(events.Body())
-		if len(r.events.items)+len(bodies) > maxEvents || r.bytes > MaxEventBytes {
-			return nil, fmt.Errorf("%s:%d: over the limit of %d events or %v", path, events.Line(), maxEvents, yamlfile.Size(MaxEventBytes))
+		if len(r.events.items)+len(bodies) > maxEvents || r.bytes > maxEventBytes {
+			return nil, fmt.Errorf("%s:%d: over the limit of %d events or %v", path, events.Line(), maxEvents, yamlfile.Size(maxEventBytes))
 		}
 	}
 	return bodies, events.Err()
@@ -120,8 +120,8 @@ func (r *recording) readFilters(file io.Reader, path string, topic int) (filters
 		if err == nil {
 			f, err = f.On(r.names[topic])
 		}
-		if filters = append(filters, f); len(r.filters.items)+len(filters) > MaxSubscriptions {
-			err = fmt.Errorf("over the limit of %d filters", MaxSubscriptions)
+		if filters = append(filters, f); len(r.filters.items)+len(filters) > maxSubscriptions {
+			err = fmt.Errorf("over the limit of %d filters", maxSubscriptions)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, line, err)

@@ -182,8 +182,8 @@ func (b *builder) addEvents(count int, begin time.Duration) error {
 	events, batches := make([]network.Event, count), make([][]int, len(b.plan.Publishers))
 	for i := range events {
 		topic, body := b.source.nextEvent()
-		if bytes += len(body); bytes > MaxEventBytes {
-			return fmt.Errorf("%d events are over the limit of %v in all", count, yamlfile.Size(MaxEventBytes))
+		if bytes += len(body); bytes > maxEventBytes {
+			return fmt.Errorf("%d events are over the limit of %v in all", count, yamlfile.Size(maxEventBytes))
 		}
 		p := b.pickPublisher(topic, random)
 		events[i] = network.Event{Event: event.Event{Topic: topics[topic], Body: body}, Publisher: p}
