@@ -49,11 +49,7 @@ func Load(path string) (*Graph, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return parseMap(text, path)
-}
-
-func parseMap(text []byte, name string) (*Graph, error) {
-	d := &document{name: name}
+	d := &document{name: path}
 	d.parse(text)
 	g := &Graph{}
 	places, points := d.readNodes(g)

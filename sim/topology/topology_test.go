@@ -2,6 +2,7 @@ package topology
 
 import (
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +58,7 @@ const untidy = head + `<node id="0"><data key="l">Port</data><data key="y">0</da
 func TestAnUntidyMap(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.Replace(untidy, "utf-8", "utf-16", 1))
 	for _, text := range []string{untidy, "\ufeff" + strings.ReplaceAll(untidy, "\n", "\r\n"), utf16} {
-		g, err := parseMap([]byte(text), "m")
+		g, err := load(t, text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -92,8 +93,18 @@ func TestBadMaps(t *testing.T) {
 		head + "<node id='a'><data key='x'>NaN</data></node>" + tail:  `m:5: this node's longitude is "NaN"`,
 		head + strings.Repeat("<node id='a'/>", maxBrokers+1) + tail:  "m:5: over the limit of 2000 nodes",
 	} {
-		if _, err := parseMap([]byte(text), "m"); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := load(t, text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got  %v\nwant %s", err, want)
 		}
 	}
+}
+
+// load reads text as the file m.
+func load(t *testing.T, text string) (*Graph, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("m", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load("m")
 }
