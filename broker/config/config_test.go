@@ -96,3 +96,20 @@ func TestSecretIsReadInEveryFormOfText(t *testing.T) {
 		}
 	}
 }
+
+func TestPrintedSettingsDoNotDifferFromThoseInForce(t *testing.T) {
+	inForce := config.Default()
+	text, err := yaml.Marshal(inForce)
+	if err != nil {
+		t.Fatal(err)
+	}
+	printed, err := load(t, string(text))
+	if keys := inForce.Differences(&printed); err != nil || len(keys) > 0 {
+		t.Errorf("differences in %v, error %v", keys, err)
+	}
+	printed.Kafka.Groups.Attempts++
+	printed.Durable = []string{"orders"}
+	if keys := inForce.Differences(&printed); !reflect.DeepEqual(keys, []string{"durable", "kafka"}) {
+		t.Errorf("differences in %v, want durable and kafka", keys)
+	}
+}

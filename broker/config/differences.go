@@ -15,7 +15,7 @@ func differences(a, b reflect.Value) (keys []string) {
 		ours, theirs := a.FieldByIndex(field.Index), b.FieldByIndex(field.Index)
 		if field.Anonymous {
 			keys = append(keys, differences(ours, theirs)...)
-		} else if !bothEmpty(ours, theirs) && !reflect.DeepEqual(ours.Interface(), theirs.Interface()) {
+		} else if !same(ours, theirs) {
 			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 			keys = append(keys, key)
 		}
@@ -23,7 +23,13 @@ func differences(a, b reflect.Value) (keys []string) {
 	return keys
 }
 
-// bothEmpty takes a list that is written as [] for one that is left out.
-func bothEmpty(a, b reflect.Value) bool {
-	return (a.Kind() == reflect.Slice || a.Kind() == reflect.Map) && a.Len()+b.Len() == 0
+// same takes a list or a map that is written as empty for one that is left out.
+func same(a, b reflect.Value) bool {
+	switch kind := a.Kind(); {
+	case kind == reflect.Struct:
+		return differences(a, b) == nil
+	case (kind == reflect.Slice || kind == reflect.Map) && a.Len()+b.Len() == 0:
+		return true
+	}
+	return reflect.DeepEqual(a.Interface(), b.Interface())
 }
