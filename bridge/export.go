@@ -40,14 +40,10 @@ func (b *Bridge) newExporter(rule Export) *exporter {
 	return &exporter{ledger: b.monitor.newLedger("export", rule.From, rule.to()), bridge: b, rule: rule}
 }
 
-func (x *exporter) run(ctx context.Context, works func()) error {
+func (x *exporter) run(ctx context.Context, works func()) (err error) {
 	drain, cancel := draining(ctx)
 	defer cancel()
-	options, err := x.bridge.config.Kafka.PatientOptions()
-	if err != nil {
-		return err
-	}
-	if x.kafka, err = kgo.NewClient(append(options, kgo.ClientID(x.bridge.config.Name))...); err != nil {
+	if x.kafka, err = x.bridge.newKafkaClient(); err != nil {
 		return err
 	}
 	defer x.kafka.Close()
@@ -89,7 +85,7 @@ func (x *exporter) run(ctx context.Context, works func()) error {
 func (x *exporter) forward(reading, drain context.Context) error {
 	reading, interrupt := context.WithCancel(reading)
 	defer interrupt()
-	for x.await(interrupt) && drain.Err() == nil {
+	for x.noneFailed(interrupt) && drain.Err() == nil {
 		wait := reading
 		if x.subscription.Ready() {
 			wait = drain
@@ -110,8 +106,8 @@ func (x *exporter) forward(reading, drain context.Context) error {
 	return nil
 }
 
-// await reports whether no record has failed, and has the next that does call interrupt.
-func (x *exporter) await(interrupt context.CancelFunc) bool {
+// noneFailed reports whether no record has failed, and has the next that does call interrupt.
+func (x *exporter) noneFailed(interrupt context.CancelFunc) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.interrupt = interrupt
@@ -127,8 +123,7 @@ func (x *exporter) produce(drain context.Context, e *event.Event) {
 		return
 	}
 	e.Topic = x.rule.to()
-	out := export{e.ID, new(kgo.Record)}
-	kafka.FillRecord(out.record, e)
+	out := export{e.ID, kafka.NewRecord(e)}
 	x.unstored.Add(1)
 	x.kafka.Produce(drain, out.record, func(_ *kgo.Record, err error) {
 		if err == nil {
@@ -145,7 +140,7 @@ func (x *exporter) produce(drain context.Context, e *event.Event) {
 // retryFailed gives each failed record a batch of its own. When Kafka refuses one record, all that
 // wait for the same partition fail with it, and only the one at fault should be left out.
 func (x *exporter) retryFailed(drain context.Context) {
-	if x.await(func() {}) || x.kafka.Flush(drain) != nil {
+	if x.noneFailed(func() {}) || x.kafka.Flush(drain) != nil {
 		return
 	}
 	x.mu.Lock()

@@ -57,8 +57,8 @@ func (b *Bridge) joinGroup(ctx context.Context, rule Import, l *ledger, joined f
 	g = &group{ledger: l, end: end, held: map[int32]*partition{}}
 	joined = sync.OnceFunc(joined)
 	session := time.Duration(b.config.Kafka.SessionTimeout)
-	g.kafka, err = b.config.Kafka.NewClient(
-		kgo.WithContext(life), kgo.ClientID(b.config.Name),
+	g.kafka, err = b.newKafkaClient(
+		kgo.WithContext(life),
 		kgo.ConsumerGroup(name), kgo.ConsumeTopics(rule.From),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(min(session/5, time.Second)),

@@ -94,7 +94,7 @@ func (m *monitor) close() {
 
 // watch follows whether Kafka answers, until the context ends.
 func (m *monitor) watch(ctx context.Context, c *kgo.Client) {
-	for wait.For(ctx, pingEvery); ctx.Err() == nil; wait.For(ctx, pingEvery) {
+	for wait.For(ctx, pingEvery) {
 		ping, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := c.Ping(ping)
 		cancel()

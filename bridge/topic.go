@@ -34,7 +34,7 @@ func (b *Bridge) onTopic(ctx context.Context, topic string, l *ledger, run func(
 		return run(ctx, works)
 	})
 	both.Go(func() error {
-		for wait.For(ctx, watchTopicEvery); ctx.Err() == nil; wait.For(ctx, watchTopicEvery) {
+		for wait.For(ctx, watchTopicEvery) {
 			if now, err := kafka.Describe(ctx, b.admin, topic); err == nil && now.TopicID != first.TopicID {
 				err = fmt.Errorf("the Kafka topic %s was deleted and made again: start the bridge again to use the new one", topic)
 				l.noteGap(0, err.Error())

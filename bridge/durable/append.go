@@ -43,9 +43,8 @@ func (s *Store) Append(events event.Pack, done func([]*pb.Refusal)) {
 			b.answer(t, index, err)
 			continue
 		}
-		record, t := &kgo.Record{}, t
-		kafka.FillRecord(record, &e)
-		t.producer.Produce(ctx, record, func(_ *kgo.Record, err error) { b.answer(t, index, err) })
+		t := t // the loop goes on to other topics
+		t.producer.Produce(ctx, kafka.NewRecord(&e), func(_ *kgo.Record, err error) { b.answer(t, index, err) })
 	}
 }
 

@@ -3,17 +3,12 @@ package durable
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"strconv"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/siftbus/siftbus/event"
-	"github.com/siftbus/siftbus/internal/wait"
-	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
 // commit saves each partition's position: its first match that is not done, or else its end.
@@ -59,45 +54,40 @@ func (m *member) commit(client *kgo.Client) {
 	}
 }
 
-// deadLetters, after a topic's name, is the topic for the events that a group has given up on.
-const deadLetters = ".dead-letters"
-
-// bury copies an event to the dead-letter topic. The event is done only once Kafka has the copy.
-func (m *member) bury(k *task, attempts int, reason string) {
-	var e event.Event
-	_, _, _ = k.event.Next(&e) // it was encoded here
-	header := func(name, value string) {
-		e.Headers = append(e.Headers, event.Header{Name: "siftbus-" + name, Value: []byte(value)})
+// saveStart commits the starting position of a new group before anyone joins it, so that what is
+// published after the first confirmation is kept for the group whatever happens to its members.
+func (m *member) saveStart() error {
+	t := m.topic
+	ctx, cancel := t.store.request()
+	defer cancel()
+	l, err := t.look(ctx, true)
+	if err != nil {
+		return err
 	}
-	header("reason", reason)
-	header("group", m.Group)
-	header("attempts", strconv.Itoa(attempts))
-	header("source", fmt.Sprintf("%s:%d:%d", e.Topic, k.partition.number, k.offset))
-	// With its old time, retention could take it at once.
-	header("time", e.Time.UTC().Format(time.RFC3339Nano))
-	e.Topic, e.Time = e.Topic+deadLetters, time.Now()
-
-	s := m.topic.store
-	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
-		answer := make(chan []*pb.Refusal, 1)
-		s.Append(event.Pack(nil).Append(&e), func(refused []*pb.Refusal) { answer <- refused })
-		refused := <-answer
-		if len(refused) == 0 {
-			break
+	m.topicID.Store(&l.id)
+	admin := kadm.NewClient(t.store.admin)
+	return retry(ctx, func() error {
+		saved, err := admin.FetchOffsets(ctx, m.Group)
+		if err = errors.Join(err, saved.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return err
 		}
-		if refused[0].Error.Code == pb.ErrorCode_ERROR_CODE_LIMIT && e.Body != nil {
-			e.Body, e.Raw = nil, true
-			header("omitted", "the body, which left no room for these headers")
-			continue
+		for _, offset := range saved[t.name] {
+			if offset.At >= 0 {
+				return nil
+			}
 		}
-		s.host.Log.Warn("cannot write a dead letter; its partition waits", "topic", e.Topic, "error", refused[0].Error.Message)
-		if !wait.For(m.ctx, delay) {
-			return
+		next, err := l.start(ctx, m.Start, time.Now())
+		if err != nil {
+			return err
 		}
-	}
-	m.topic.counts.dead.Add(1)
-	s.host.Log.Warn("a group has given up on an event", "group", m.Group, "dead_letters", e.Topic, "reason", reason)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.finish(k)
+		var offsets kadm.Offsets
+		for p, offset := range next {
+			offsets.AddOffset(t.name, int32(p), offset, -1)
+		}
+		// A group with members takes no commit from outside. Then the first of them has made it.
+		if err = admin.CommitAllOffsets(ctx, m.Group, offsets); errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) {
+			return nil
+		}
+		return err
+	})
 }

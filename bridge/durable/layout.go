@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/siftbus/siftbus/bridge/kafka"
-	"github.com/siftbus/siftbus/internal/wait"
 	"github.com/siftbus/siftbus/proto/cursor"
 )
 
@@ -29,8 +28,6 @@ const (
 	atEnd   = -1
 	atStart = -2
 )
-
-var errStale = errors.New("the cluster's answer is incomplete")
 
 // look describes the topic, creating it if it is missing and create is set.
 func (t *topic) look(ctx context.Context, create bool) (*layout, error) {
@@ -129,14 +126,4 @@ func (t *topic) listOffsets(ctx context.Context, partitions int, when int64) ([]
 		return nil, errStale
 	}
 	return offsets, nil
-}
-
-// retry rides out what passes, such as a change of leader.
-func retry(ctx context.Context, try func() error) error {
-	for {
-		err := try()
-		if !kerr.IsRetriable(err) && !errors.Is(err, errStale) || !wait.For(ctx, 50*time.Millisecond) {
-			return err
-		}
-	}
 }

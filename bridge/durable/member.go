@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -138,44 +137,6 @@ func (m *member) run() (err error) {
 	m.commit(m.client)
 	m.client.Close()
 	return nil
-}
-
-// saveStart commits the starting position of a new group before anyone joins it, so that what is
-// published after the first confirmation is kept for the group whatever happens to its members.
-func (m *member) saveStart() error {
-	t := m.topic
-	ctx, cancel := t.store.request()
-	defer cancel()
-	l, err := t.look(ctx, true)
-	if err != nil {
-		return err
-	}
-	m.topicID.Store(&l.id)
-	admin := kadm.NewClient(t.store.admin)
-	return retry(ctx, func() error {
-		saved, err := admin.FetchOffsets(ctx, m.Group)
-		if err = errors.Join(err, saved.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return err
-		}
-		for _, offset := range saved[t.name] {
-			if offset.At >= 0 {
-				return nil
-			}
-		}
-		next, err := l.start(ctx, m.Start, time.Now())
-		if err != nil {
-			return err
-		}
-		var offsets kadm.Offsets
-		for p, offset := range next {
-			offsets.AddOffset(t.name, int32(p), offset, -1)
-		}
-		// A group with members takes no commit from outside. Then the first of them has made it.
-		if err = admin.CommitAllOffsets(ctx, m.Group, offsets); errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.RebalanceInProgress) {
-			return nil
-		}
-		return err
-	})
 }
 
 func (m *member) poll() {

@@ -116,3 +116,15 @@ func (s *Store) describe(err error) *pb.Error {
 	}
 	return &pb.Error{Code: code, Message: "Kafka refuses: " + err.Error()}
 }
+
+var errStale = errors.New("the cluster's answer is incomplete")
+
+// retry rides out what passes, such as a change of leader.
+func retry(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if !kerr.IsRetriable(err) && !errors.Is(err, errStale) || !wait.For(ctx, 50*time.Millisecond) {
+			return err
+		}
+	}
+}

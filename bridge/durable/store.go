@@ -2,12 +2,14 @@
 //
 // Publishing is in append.go. A subscription enters through topic.go and admit.go, gets its events
 // from a reader (reader.go), and while it is behind the main one is looked after by catchup.go.
-// A member of a group reads for itself: member.go is its life, and tasks.go its events.
+// watch.go follows changes to the topic itself. A member of a group reads for itself: member.go is
+// its life, tasks.go its events, and commit.go its position.
 package durable
 
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -52,7 +54,7 @@ type Host struct {
 
 // Open returns at once, whether or not Kafka is up.
 func Open(settings Settings, host Host) (*Store, error) {
-	options, err := settings.PatientOptions() // Append has its own deadline
+	options, err := settings.Options()
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +79,7 @@ func Open(settings Settings, host Host) (*Store, error) {
 }
 
 func (s *Store) newClient(extra ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append(s.options[:len(s.options):len(s.options)], extra...)...)
+	return kgo.NewClient(slices.Concat(s.options, extra)...)
 }
 
 // spawn runs work, which ends with the store's context, and which Close waits for.
@@ -100,13 +102,10 @@ func (s *Store) topic(name string) *topic {
 	return t
 }
 
-func (s *Store) allTopics() (topics []*topic) {
+func (s *Store) allTopics() []*topic {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.topics {
-		topics = append(topics, t)
-	}
-	return topics
+	return slices.Collect(maps.Values(s.topics))
 }
 
 // Follow returns a feed with no subscriptions yet.
@@ -137,43 +136,4 @@ func (s *Store) Close() {
 	if s.admin != nil {
 		s.admin.Close()
 	}
-}
-
-// Stats is what has happened to one topic since the start.
-type Stats struct {
-	Topic                           string
-	Stored, Failed                  uint64 // events that were published
-	FetchedRecords, FetchedBytes    uint64 // by all readers and members; the bytes are keys and values
-	Raw                             uint64 // fetched records that were not JSON objects
-	DeadLetters                     uint64
-	Lag                             int64 // of the main reader, in records
-	Behind, CatchUpReaders, Members int   // subscriptions behind the main reader, their readers, and members
-}
-
-type counters struct {
-	stored, failed, records, bytes, raw, dead atomic.Uint64
-}
-
-// Stats describes the topics that have been used.
-func (s *Store) Stats() (all []Stats) {
-	for _, t := range s.allTopics() {
-		c := &t.counts
-		stats := Stats{
-			Topic: t.name, Stored: c.stored.Load(), Failed: c.failed.Load(),
-			FetchedRecords: c.records.Load(), FetchedBytes: c.bytes.Load(), Raw: c.raw.Load(), DeadLetters: c.dead.Load(),
-		}
-		t.mu.Lock()
-		stats.Behind, stats.CatchUpReaders, stats.Members = len(t.waiting), len(t.catchingUp), len(t.members)
-		for _, r := range t.catchingUp {
-			stats.Behind += len(r.riders)
-		}
-		if t.main != nil {
-			for p, next := range t.main.next {
-				stats.Lag += max(t.ends[p]-next, 0)
-			}
-		}
-		t.mu.Unlock()
-		all = append(all, stats)
-	}
-	return all
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// DeliveryTimeout is about how long a produce may take before it fails.
+	// DeliveryTimeout is about how long Kafka is given for one exchange, with its retries.
 	DeliveryTimeout = 10 * time.Second
 	// bufferBytes is how much a client holds for Kafka before Produce waits.
 	bufferBytes = 32 << 20
@@ -29,17 +29,8 @@ const (
 )
 
 // Options returns the options of a client. Those that the caller appends override them.
-//
-// A produce that Kafka has not taken after about DeliveryTimeout fails, usually with
-// context.DeadlineExceeded, and may have been stored all the same.
+// With these alone, a produce waits for as long as Kafka is down, and is then stored once and in order.
 func (s *Settings) Options() ([]kgo.Opt, error) {
-	options, err := s.PatientOptions()
-	return append(options, kgo.WithHooks(new(deadlines)), kgo.AllowIdempotentProduceCancellation()), err
-}
-
-// PatientOptions is Options for a client whose produces wait for as long as Kafka is down, and
-// are then stored once and in order.
-func (s *Settings) PatientOptions() ([]kgo.Opt, error) {
 	options := []kgo.Opt{
 		kgo.SeedBrokers(s.Brokers...),
 		kgo.ClientID("siftbus"),

@@ -35,9 +35,7 @@ func TestEventsSurviveKafka(t *testing.T) {
 	}
 	for i := range events {
 		events[i].Topic, events[i].Time = topic, time.UnixMilli(time.Now().UnixMilli())
-		var r kgo.Record
-		kafka.FillRecord(&r, &events[i])
-		cluster.Produce(&r)
+		cluster.Produce(kafka.NewRecord(&events[i]))
 	}
 	var reader event.Reader
 	for i, r := range cluster.Consume(topic, len(events)) {
@@ -107,29 +105,4 @@ func TestEmbeddedKeepsItsRecordsPortAndFolder(t *testing.T) {
 	if _, err := kafka.StartEmbedded(folder); err == nil || !strings.Contains(err.Error(), "format") {
 		t.Errorf("a start on another format: %v", err)
 	}
-}
-
-func TestProduceFailsWhileKafkaIsDownAndThenWorks(t *testing.T) {
-	if !kafkatest.Real() {
-		t.Skip("it waits out the delivery timeout, so it runs with the slow tests on real Kafka")
-	}
-	cluster := kafkatest.Alone(t)
-	topic, used, fresh := cluster.Topic(1), cluster.Client(), cluster.Client()
-	produce := func(c *kgo.Client) error {
-		return c.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Timestamp: time.Now().Add(-time.Hour)}).FirstErr()
-	}
-	must(t, produce(used))
-	cluster.Stop()
-	failures := make(chan error)
-	for _, c := range []*kgo.Client{used, fresh} {
-		go func() { failures <- produce(c) }()
-	}
-	for range 2 {
-		if err := <-failures; err == nil {
-			t.Error("a produce succeeded with no Kafka")
-		}
-	}
-	cluster.Start()
-	must(t, produce(used))
-	must(t, produce(fresh))
 }

@@ -23,12 +23,12 @@ func ReadRecord(e *event.Event, r *kgo.Record, reader *event.Reader) {
 	}
 }
 
-// FillRecord makes r the record that an event is. It shares the event's bytes, which must not
-// change until the produce has ended, and reuses the room in r.Headers. Kafka keeps the time to
-// the millisecond.
-func FillRecord(r *kgo.Record, e *event.Event) {
-	*r = kgo.Record{Topic: e.Topic, Key: e.Key, Timestamp: e.Time, Headers: r.Headers[:0], Value: e.Body}
+// NewRecord returns the record that an event is. It shares the event's bytes, which must not
+// change until the produce has ended. Kafka keeps the time to the millisecond.
+func NewRecord(e *event.Event) *kgo.Record {
+	r := &kgo.Record{Topic: e.Topic, Key: e.Key, Timestamp: e.Time, Value: e.Body}
 	for _, h := range e.Headers {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 	}
+	return r
 }
