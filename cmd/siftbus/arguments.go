@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spf13/cobra"
+
 	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/internal/textfile"
 )
@@ -75,4 +77,18 @@ func pointAt(line string, column int) string {
 		after += "..."
 	}
 	return fmt.Sprintf("  %s%s\n  %*s^", before, after, len([]rune(before)), "")
+}
+
+// arguments checks how many a command has: those named, and then at most a number more, or any
+// number if that is negative.
+func arguments(more int, names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
+		}
+		if most := len(names) + more; more >= 0 && len(args) > most {
+			return fmt.Errorf("unexpected argument %q: put quotes around one that has spaces", args[most])
+		}
+		return nil
+	}
 }

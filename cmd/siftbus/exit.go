@@ -4,10 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"syscall"
-
-	"github.com/spf13/cobra"
 
 	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/event"
@@ -52,18 +49,4 @@ func report(err error) int {
 func readerLeft(err error) bool {
 	failed, ofFile := errors.AsType[*fs.PathError](err)
 	return ofFile && errors.Is(failed, syscall.EPIPE)
-}
-
-// arguments checks how many a command has: those named, and then at most a number more, or any
-// number if that is negative.
-func arguments(more int, names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) < len(names) {
-			return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
-		}
-		if most := len(names) + more; more >= 0 && len(args) > most {
-			return fmt.Errorf("unexpected argument %q: put quotes around one that has spaces", args[most])
-		}
-		return nil
-	}
 }

@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siftbus/siftbus/client"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
 func init() { register(groupsCommand) }
 
 func groupsCommand() *cobra.Command {
-	var connection connection
-	var asJSON bool
+	var i inspection
 	cmd := &cobra.Command{
 		Use:   "groups [NAME]",
 		Short: "List the groups on durable topics, with their members, partitions and lag",
@@ -22,32 +22,28 @@ that have none. LAG counts the records after the committed offsets, matching or 
 		Example: "  siftbus groups\n  siftbus groups billing --json",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := connection.dial(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer c.Abort()
-			listing, err := c.Groups(cmd.Context(), strings.Join(args, ""))
-			switch {
-			case err != nil:
-				return err
-			case len(args) > 0 && len(listing.Groups) == 0:
-				return fmt.Errorf("no group %q reads a durable topic", args[0])
-			case asJSON:
-				return printMessage(listing)
-			}
-			rows := [][]string{{"GROUP", "TOPIC", "STATE", "MEMBER", "PARTITIONS", "LAG"}}
-			for _, group := range listing.Groups {
-				rows = append(rows, groupRows(group)...)
-			}
-			out := newOutput()
-			printTable(out, rows)
-			return out.Flush()
+			return inspect(cmd.Context(), &i, func(c *client.Client) (*pb.ListGroupsResponse, error) {
+				listing, err := c.Groups(cmd.Context(), strings.Join(args, ""))
+				if err == nil && len(args) > 0 && len(listing.Groups) == 0 {
+					err = fmt.Errorf("no group %q reads a durable topic", args[0])
+				}
+				return listing, err
+			}, printGroups)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	connection.addFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&i.asJSON, "json", false, "print JSON")
+	i.connection.addFlags(cmd.Flags())
 	return cmd
+}
+
+func printGroups(listing *pb.ListGroupsResponse) error {
+	rows := [][]string{{"GROUP", "TOPIC", "STATE", "MEMBER", "PARTITIONS", "LAG"}}
+	for _, group := range listing.Groups {
+		rows = append(rows, groupRows(group)...)
+	}
+	out := newOutput()
+	printTable(out, rows)
+	return out.Flush()
 }
 
 func groupRows(group *pb.Group) (rows [][]string) {

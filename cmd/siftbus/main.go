@@ -10,11 +10,9 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 var commands []func() *cobra.Command
@@ -62,26 +60,6 @@ Exit status: 0 done, 1 failed, 2 wrong usage or a refused filter, 3 sub had a ga
 		err = usage(fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())) //nolint:staticcheck // It is printed, never wrapped.
 	}
 	os.Exit(report(err))
-}
-
-// readEnvironment gives each flag that was not set the value of its variable, unless that is empty.
-func readEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "SIFTBUS_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed && err == nil {
-			if err = flags.Set(flag.Name, value); err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
-			}
-		}
-	})
-	return err
-}
-
-// setIfGiven lets a flag, or its variable, beat a file.
-func setIfGiven[T any](flags *pflag.FlagSet, name string, setting *T, value T) {
-	if flags.Changed(name) {
-		*setting = value
-	}
 }
 
 // interruptible returns a context that SIGINT or SIGTERM ends. A second one ends the process.

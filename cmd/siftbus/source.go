@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/siftbus/siftbus/event"
@@ -86,19 +85,4 @@ func isBadEvent(err error) bool {
 // stoppedAfter adds to an error how many events came before it.
 func stoppedAfter(events int64, err error) error {
 	return fmt.Errorf("%w (%s came before it)", err, counted(events, "event"))
-}
-
-// sizeFlag is a number of bytes, written as 65536, 64KiB or 1MB.
-type sizeFlag int
-
-func (s *sizeFlag) Type() string   { return "size" }
-func (s *sizeFlag) String() string { return humanize.IBytes(uint64(*s)) }
-
-func (s *sizeFlag) Set(text string) error {
-	bytes, err := humanize.ParseBytes(text)
-	if err != nil || bytes < 1 || bytes > 1<<30 {
-		return errors.New("write a size of up to 1GiB, such as 512 or 4MiB")
-	}
-	*s = sizeFlag(bytes)
-	return nil
 }

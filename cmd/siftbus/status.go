@@ -8,14 +8,14 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/siftbus/siftbus/client"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
 func init() { register(statusCommand) }
 
 func statusCommand() *cobra.Command {
-	var connection connection
-	var asJSON bool
+	var i inspection
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show a broker's members, links and tables",
@@ -23,28 +23,22 @@ func statusCommand() *cobra.Command {
   siftbus status -s 127.0.0.1:7410 --json | jq '.links[].events_sent'`,
 		Args: arguments(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := connection.dial(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer c.Abort()
-			status, err := c.Status(cmd.Context())
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printMessage(status)
-			}
-			out := newOutput()
-			printSummary(out, status)
-			printMembers(out, status)
-			printLinks(out, status.Links)
-			return out.Flush()
+			return inspect(cmd.Context(), &i, func(c *client.Client) (*pb.StatusResponse, error) {
+				return c.Status(cmd.Context())
+			}, printStatus)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	connection.addFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&i.asJSON, "json", false, "print JSON")
+	i.connection.addFlags(cmd.Flags())
 	return cmd
+}
+
+func printStatus(status *pb.StatusResponse) error {
+	out := newOutput()
+	printSummary(out, status)
+	printMembers(out, status)
+	printLinks(out, status.Links)
+	return out.Flush()
 }
 
 func printSummary(w io.Writer, s *pb.StatusResponse) {

@@ -143,7 +143,8 @@ func (s *sub) print(ctx context.Context, subscription *client.Subscription, out 
 		}
 		e, err := subscription.Next(waiting)
 		cancel()
-		if err == nil {
+		switch notice, isNotice := errors.AsType[*client.Notice](err); {
+		case err == nil:
 			if err := writeEvent(out, format, &e); err != nil {
 				return err
 			}
@@ -151,14 +152,14 @@ func (s *sub) print(ctx context.Context, subscription *client.Subscription, out 
 				return err
 			}
 			printed, quietSince = printed+1, time.Time{}
-		} else if notice, isNotice := errors.AsType[*client.Notice](err); isNotice {
+		case isNotice:
 			s.hadGap = s.hadGap || notice.Kind == client.Gap
 			_ = out.Flush() // so that the notice has its place among the events
 			say("%v", notice)
-		} else if !errors.Is(err, errIdle) && !errors.Is(err, errSaveDue) {
+		case errors.Is(err, errIdle) && !subscription.Ready():
+			return nil
+		case !errors.Is(err, errIdle) && !errors.Is(err, errSaveDue):
 			return err
-		} else if errors.Is(err, errIdle) && !subscription.Ready() {
-			break
 		}
 	}
 	return nil

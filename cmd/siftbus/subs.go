@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/event"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
@@ -13,8 +14,7 @@ import (
 func init() { register(subsCommand) }
 
 func subsCommand() *cobra.Command {
-	var connection connection
-	var asJSON bool
+	var i inspection
 	var limit uint32
 	cmd := &cobra.Command{
 		Use:   "subs [TOPIC]",
@@ -31,24 +31,14 @@ Either often means a misspelt field.`,
 			if err := event.CheckPattern(topic); topic != "" && err != nil {
 				return err
 			}
-			c, err := connection.dial(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer c.Abort()
-			listing, err := c.Subscriptions(cmd.Context(), topic, limit)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printMessage(listing)
-			}
-			return printSubscriptions(listing)
+			return inspect(cmd.Context(), &i, func(c *client.Client) (*pb.ListSubscriptionsResponse, error) {
+				return c.Subscriptions(cmd.Context(), topic, limit)
+			}, printSubscriptions)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&i.asJSON, "json", false, "print JSON")
 	cmd.Flags().Uint32Var(&limit, "limit", 1000, "list at most `N`, up to 10,000")
-	connection.addFlags(cmd.Flags())
+	i.connection.addFlags(cmd.Flags())
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/siftbus/siftbus/client"
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/internal/input"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
@@ -17,10 +18,9 @@ import (
 func init() { register(traceCommand) }
 
 type trace struct {
-	connection connection
-	source     source
-	envelope   wrapper
-	asJSON     bool
+	inspection
+	source   source
+	envelope wrapper
 }
 
 func traceCommand() *cobra.Command {
@@ -51,19 +51,7 @@ func (t *trace) run(ctx context.Context, topic, argument string) error {
 	if err != nil {
 		return err
 	}
-	c, err := t.connection.dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer c.Abort()
-	way, err := c.Trace(ctx, *e)
-	switch {
-	case err != nil:
-		return err
-	case t.asJSON:
-		return printMessage(way)
-	}
-	return printTrace(way)
+	return inspect(ctx, &t.inspection, func(c *client.Client) (*pb.TraceResponse, error) { return c.Trace(ctx, *e) }, printTrace)
 }
 
 func (t *trace) readEvent(argument string) (e *event.Event, err error) {

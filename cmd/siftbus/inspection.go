@@ -1,16 +1,39 @@
 package main
 
 import (
+	"context"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/siftbus/siftbus/client"
 )
 
-// printMessage writes a broker's answer as JSON with every field present, lists never null, and
-// numbers as numbers: protojson would put 64-bit ones in quotes.
-func printMessage(message proto.Message) error {
-	return printJSON(plainMessage(message.ProtoReflect()))
+// inspection is the flags of a command that asks a broker one question.
+type inspection struct {
+	connection connection
+	asJSON     bool
 }
 
+// inspect asks the question, and prints the answer as JSON or else with show.
+func inspect[M proto.Message](ctx context.Context, i *inspection, ask func(*client.Client) (M, error), show func(M) error) error {
+	c, err := i.connection.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Abort()
+	answer, err := ask(c)
+	switch {
+	case err != nil:
+		return err
+	case i.asJSON:
+		return printJSON(plainMessage(answer.ProtoReflect()))
+	}
+	return show(answer)
+}
+
+// plainMessage is a message for JSON, with every field present, lists never null, and numbers as
+// numbers: protojson would put 64-bit ones in quotes.
 func plainMessage(message protoreflect.Message) map[string]any {
 	object := map[string]any{}
 	fields := message.Descriptor().Fields()
