@@ -5,34 +5,22 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD
 module=github.com/siftbus/siftbus
-
-work=$(mktemp -d)
-broker=
-trap '[[ -z $broker ]] || kill "$broker"; rm -rf "$work"' EXIT
-
-await() {
-  for _ in {1..300}; do
-    if grep -qw "$1" "$2"; then return; fi
-    sleep 0.1
-  done
-  echo "never saw '$1' in: $(cat "$2")" >&2
-  return 1
-}
+source scripts/scratch-broker.sh
 
 # Runs the demo and a real publish with one binary, outside the checkout.
 try() {
-  cd "$work"
+  cd "$scratch"
   "$1" version
   "$1" demo --duration 2s >demo.log
   : >serve.log
   : >sub.log
   "$1" serve --listen 127.0.0.1:0 --gossip 127.0.0.1:0 --http '' 2>serve.log &
   broker=$!
-  await ready serve.log
+  await '\bready\b' serve.log
   local server
   server=$(sed -n 's/.*listen=\([^ ]*\).*/\1/p' serve.log)
   "$1" sub air 'pm25 > 150' --count 1 --idle 30s -s "$server" >got 2>sub.log &
-  await subscribed sub.log
+  await '\bsubscribed\b' sub.log
   printf '{"pm25":1}\n{"pm25":180}\n' | "$1" pub air -s "$server"
   wait $!
   [[ $(cat got) == '{"pm25":180}' ]]
@@ -43,20 +31,20 @@ try() {
 
 echo "From an archive:"
 archive=$(scripts/release.sh check "$(go env GOOS)/$(go env GOARCH)")
-tar -xzf "$archive" -C "$work"
+tar -xzf "$archive" -C "$scratch"
 rm "$archive" dist/siftbus-check.sha256
-try "$work"/siftbus-check-*/siftbus
+try "$scratch"/siftbus-check-*/siftbus
 
 echo "From a git URL:"
 # The module's path is fetched from this repository, and nothing else changes.
 export GOPRIVATE=$module GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$root.insteadOf" GIT_CONFIG_VALUE_0="https://$module"
 commit=$(git -C "$root" rev-parse HEAD)
-GOBIN=$work/bin go install "$module/cmd/siftbus@$commit"
-try "$work/bin/siftbus"
+GOBIN=$scratch/bin go install "$module/cmd/siftbus@$commit"
+try "$scratch/bin/siftbus"
 
 echo "As libraries:"
-mkdir "$work/user"
-cd "$work/user"
+mkdir "$scratch/user"
+cd "$scratch/user"
 cat >main.go <<GO
 package main
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For scripts that run examples against a broker. Source it at the root of the checkout.
+# For scripts that run things against a broker. Source it at the root of the checkout.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/siftbus
 scratch=$(mktemp -d)

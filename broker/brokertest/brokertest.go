@@ -4,6 +4,7 @@ package brokertest
 import (
 	"crypto/rand"
 	"log/slog"
+	"slices"
 	"testing"
 	"time"
 
@@ -40,7 +41,7 @@ func (o *Overlay) Config(name string, options ...Option) config.Config {
 	c := config.Default()
 	c.Name, c.Cluster, c.Join, c.Timing.Settle = name, o.cluster, o.seeds, 0
 	c.Listen, c.Gossip, c.HTTP = "127.0.0.1:0", "127.0.0.1:0", "127.0.0.1:0"
-	for _, option := range append(o.common[:len(o.common):len(o.common)], options...) {
+	for _, option := range slices.Concat(o.common, options) {
 		option(&c)
 	}
 	return c
@@ -54,7 +55,7 @@ func (o *Overlay) Start(name string, options ...Option) *broker.Broker {
 		o.t.Fatalf("starting broker %s: %v", name, err)
 	}
 	o.t.Cleanup(b.Close)
-	o.seeds = append(o.seeds[:len(o.seeds):len(o.seeds)], b.GossipAddress())
+	o.seeds = append(slices.Clip(o.seeds), b.GossipAddress())
 	return b
 }
 

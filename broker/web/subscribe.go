@@ -5,13 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/hub"
-	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/internal/output"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
@@ -106,44 +104,6 @@ func (out *stream) relay(ctx context.Context, subscriber *hub.Subscriber, period
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// add turns an encoded SubscribeResponse into the stream's text.
-func (out *stream) add(response []byte) error {
-	var rest pb.SubscribeResponse
-	events, err := wire.Split(response, &rest)
-	var e event.Event
-	for len(events) > 0 && err == nil {
-		if _, events, err = events.Next(&e); err == nil {
-			out.event(&e)
-		}
-	}
-	for _, notice := range rest.Notices {
-		switch notice.Kind {
-		case pb.NoticeKind_NOTICE_KIND_REFUSED:
-			return refusal(notice.Code, notice.Message)
-		case pb.NoticeKind_NOTICE_KIND_SUBSCRIBED:
-			out.confirm(notice)
-		case pb.NoticeKind_NOTICE_KIND_PROGRESS:
-			out.progress(notice)
-		default:
-			out.notice(notice)
-		}
-	}
-	return err
-}
-
-// confirm opens the stream. Notices that came earlier follow the confirmation.
-func (out *stream) confirm(subscribed *pb.Notice) {
-	earlier := slices.Clone(out.text)
-	out.text, out.confirmed = out.text[:0], true
-	if out.missed {
-		out.notice(&pb.Notice{
-			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Message: "the stream was reconnected with an id that is not a durable topic's cursor, so what was published meanwhile is missing",
-		})
-	}
-	out.notice(subscribed)
-	out.text = append(out.text, earlier...)
 }
 
 // smallSocket is the send buffer of a stream that wants only the latest events: those in the

@@ -45,17 +45,20 @@ func measure(random *rand.Rand, sensor int) reading {
 	return r
 }
 
+func publish(ctx context.Context, c *client.Client, topic string, r reading) error {
+	body, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return c.PublishAsync(ctx, client.Event{Topic: topic, Key: []byte(r.Sensor), Body: body}, nil)
+}
+
 // feed publishes a reading of every sensor once a period, until the context ends.
 func feed(ctx context.Context, c *client.Client) error {
 	random := rand.New(rand.NewPCG(1, 2))
 	for ticks := time.Tick(period); ; {
 		for sensor := range sensors {
-			r := measure(random, sensor)
-			body, err := json.Marshal(r)
-			if err == nil {
-				err = c.PublishAsync(context.WithoutCancel(ctx), client.Event{Topic: topic, Key: []byte(r.Sensor), Body: body}, nil)
-			}
-			if err != nil {
+			if err := publish(context.WithoutCancel(ctx), c, topic, measure(random, sensor)); err != nil {
 				return err
 			}
 		}

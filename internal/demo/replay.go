@@ -26,11 +26,7 @@ func (d *demo) replay(ctx context.Context) error {
 	random, matches := rand.New(rand.NewPCG(3, 4)), 0
 	for i := range recorded {
 		r := measure(random, i%sensors)
-		body, err := json.Marshal(r)
-		if err == nil {
-			err = d.clients[entry].PublishAsync(ctx, client.Event{Topic: history, Key: []byte(r.Sensor), Body: body}, nil)
-		}
-		if err != nil {
+		if err := publish(ctx, d.clients[entry], history, r); err != nil {
 			return err
 		}
 		if r.City == "Delhi" && r.PM25 > 150 {
