@@ -98,14 +98,17 @@ func (c *Conn) NewStream(ctx context.Context, kind *grpc.StreamDesc, method stri
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	forget := context.AfterFunc(c.open, func() { s.cancel(nil) })
 	context.AfterFunc(s.ctx, func() { forget() })
+	defer time.AfterFunc(c.options.Patience, func() { s.cancel(ErrSilent) }).Stop()
 	socket, err := c.dial(s.ctx, c.address)
-	if err != nil {
-		s.cancel(nil)
-		return nil, status.Error(codes.Unavailable, err.Error())
+	if err == nil {
+		context.AfterFunc(s.ctx, func() { _ = socket.Close() })
+		if c.upgrade(s, newSocket(socket), method) {
+			return s, nil
+		}
 	}
-	context.AfterFunc(s.ctx, func() { _ = socket.Close() })
-	if c.upgrade(s, newSocket(socket), method) {
-		return s, nil
+	if err != nil || s.ctx.Err() != nil {
+		defer s.cancel(nil)
+		return nil, s.broken(err)
 	}
 	s.cancel(nil)
 	// If something else is wrong, such as a certificate, gRPC meets it too and says what.

@@ -243,3 +243,34 @@ func TestABrowserIsToldThatThisIsNotHTTP(t *testing.T) {
 		t.Errorf("got %s: %s", response.Status, text)
 	}
 }
+
+// A publisher's handler goes on to wait for its answers, and would keep its place among the connections.
+func TestAHandlersContextEndsWithItsConnection(t *testing.T) {
+	eachSetting(t, func(t *testing.T, s setting) {
+		ended := make(chan error, 1)
+		_, conn := s.serve(t, func(stream grpc.ServerStream) error {
+			_ = stream.SendHeader(nil)
+			_ = stream.RecvMsg(new([]byte))
+			ended <- stream.Context().Err()
+			return nil
+		})
+		must(open(t, conn).Header())
+		if conn.Close(); <-ended == nil {
+			t.Error("the context has outlived the connection")
+		}
+	})
+}
+
+func TestAServerThatNeverAnswersIsGivenUp(t *testing.T) {
+	t.Parallel()
+	frozen := must(net.Listen("tcp", "127.0.0.1:0")) // the kernel accepts for it
+	defer frozen.Close()
+	conn := NewConn(frozen.Addr().String(), Options{Patience: leastPatience})
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 10*leastPatience)
+	defer cancel()
+	_, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+	if got := status.Convert(err); got.Code() != codes.Unavailable || got.Message() != ErrSilent.Error() {
+		t.Errorf("got %v", got)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -147,6 +148,9 @@ func (s serverStream) SendMsg(message any) error {
 
 func (s serverStream) RecvMsg(message any) error {
 	if err := s.stream.RecvMsg(message); err != nil {
+		if status.Code(err) == codes.Unavailable { // the client has gone
+			s.cancel(err)
+		}
 		return err
 	}
 	return status.FromContextError(s.ctx.Err()).Err()
