@@ -52,8 +52,8 @@ func (sb *subscriber) dispatchEvents(events event.Pack) (notices []byte, err err
 	for len(events) > 0 && events[0] == event.PackTag {
 		unread := events
 		var ids []byte
-		if ids, events, err = events.Next(&e); err != nil {
-			return nil, err
+		if ids, events, err = events.Next(&e); err != nil || len(ids) == 0 {
+			return nil, event.ErrMalformed
 		}
 		repeat, noted := sb.repeats.isRepeat(&e.ID), false
 		for len(ids) > 0 {
