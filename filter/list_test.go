@@ -117,3 +117,23 @@ func BenchmarkLongLists(b *testing.B) {
 		})
 	}
 }
+
+func TestAnOutlineMatchesWhatItsFilterDoes(t *testing.T) {
+	eachSample(t, 250, func(_ dice, s sample) {
+		var ix Index[int]
+		for i, k := range s.filters {
+			ix.Add(k.outline(0), i)
+		}
+		for e, r := range s.readers {
+			var want []int
+			for i := range s.filters {
+				if s.wants[i][e] {
+					want = append(want, i)
+				}
+			}
+			if got := slices.Sorted(slices.Values(ix.AppendMatches(nil, r))); !slices.Equal(got, want) {
+				t.Fatalf("%s: found %v, want %v", r.Event().Body, got, want)
+			}
+		}
+	})
+}
