@@ -165,7 +165,7 @@ func (s *clientStream) SendMsg(message any) error {
 func (s *clientStream) Header() (metadata.MD, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	if s.next(takenFrame); s.ended != nil {
+	if _, _ = s.next(takenFrame); s.ended != nil { // receiving tells why
 		return nil, nil
 	}
 	return metadata.MD{}, nil
