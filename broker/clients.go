@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -85,4 +86,12 @@ func (c *clients) drain(moveWithin, limit time.Duration) {
 	case <-c.left:
 	case <-time.After(limit):
 	}
+}
+
+// admit lets a client's stream in. The header tells the client at once that it was taken.
+func (s *clientService) admit(stream grpc.ServerStream, move, end func()) (leave func(), err error) {
+	if leave, err = s.clients.enter(stream.Context(), move, end); err == nil {
+		_ = stream.SendHeader(nil) // if the stream is broken, its first message fails too
+	}
+	return leave, err
 }

@@ -2,10 +2,7 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"sync"
-
-	"google.golang.org/grpc/status"
 
 	"github.com/siftbus/siftbus/broker/web"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
@@ -35,10 +32,7 @@ type webService struct{ *clientService }
 func (s webService) Ready() bool { return s.clients.ready() }
 
 func (s webService) Enter(ctx context.Context, move, end func()) (leave func(), err error) {
-	if leave, err = s.clients.enter(ctx, move, end); err != nil && ctx.Err() == nil {
-		err = errors.New(status.Convert(err).Message())
-	}
-	return leave, err
+	return s.clients.enter(ctx, move, end)
 }
 
 func (s webService) Certifies(host string) bool {

@@ -152,7 +152,7 @@ func TestMalformedFrameEndsOnlyItsStream(t *testing.T) {
 				err = stream.SendMsg(mem.BufferSlice{mem.SliceBuffer(frame)})
 			}
 			for err == nil {
-				err = stream.RecvMsg(&mem.BufferSlice{})
+				err = stream.RecvMsg(new([]byte))
 			}
 			if code := status.Code(err); code != codes.InvalidArgument && code != codes.Internal {
 				t.Errorf("%s %q: got %v", method, frame, err)

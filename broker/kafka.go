@@ -45,7 +45,7 @@ func (b *Broker) openStore() (err error) {
 			b.log.Warn("the embedded Kafka asks for no token: any user of this host can read and write the durable topics")
 		}
 	}
-	host := durable.Host{Name: b.self.Name, EventDepth: b.config.Limits.EventDepth, Log: b.log, Sample: b.hub.Sample}
+	host := durable.Host{Name: b.self.Name, EventDepth: b.config.Limits.EventDepth, Log: b.log, Sample: b.hub.OfferSample}
 	if b.kafka, err = durable.Open(settings, host); err != nil {
 		return err
 	}

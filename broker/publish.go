@@ -94,20 +94,18 @@ func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStrea
 		hurry.Ring()
 	})
 	defer answerLater.Stop()
-	var parts mem.BufferSlice
+	var message mem.Buffer
 	var request pb.PublishRequest
 	for s.clients.ending.Err() == nil {
-		if err := stream.RecvMsg(&parts); errors.Is(err, io.EOF) {
+		if err := stream.RecvMsg(&message); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
 		if ctx.Err() != nil { // the token has ended, but the stream lasts while an answer is stuck in it
-			parts.Free()
+			message.Free()
 			return context.Cause(ctx)
 		}
-		message := parts.MaterializeToBuffer(wire.Pool)
-		parts.Free()
 		var reply *hub.Reply
 		events, err := wire.Split(message.ReadOnlyData(), &request)
 		if err == nil {
@@ -129,12 +127,4 @@ func (s *clientService) readBatches(ctx context.Context, stream grpc.ServerStrea
 		}
 	}
 	return errDraining
-}
-
-// admit lets a client's stream in. The header tells the client at once that it was taken.
-func (s *clientService) admit(stream grpc.ServerStream, move, end func()) (leave func(), err error) {
-	if leave, err = s.clients.enter(stream.Context(), move, end); err == nil {
-		_ = stream.SendHeader(nil) // if the stream is broken, its first message fails too
-	}
-	return leave, err
 }

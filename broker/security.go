@@ -47,7 +47,7 @@ func (s *security) reloadSecurity(c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	keys := c.JWT.Signer()
+	keys := c.JWT.Keys()
 	if c.JWT.PublicKey != "" {
 		text, err := os.ReadFile(c.JWT.PublicKey)
 		if err == nil {

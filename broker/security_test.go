@@ -90,7 +90,7 @@ func TestEveryMethodChecksCredentials(t *testing.T) {
 		if header, _ := stream.Header(); header != nil {
 			return nil
 		}
-		return stream.RecvMsg(&mem.BufferSlice{})
+		return stream.RecvMsg(new([]byte))
 	}
 	bad := map[string]string{
 		"missing": "", "wrong": "token-that-nobody-was-given", "the cluster's secret": clusterSecret,

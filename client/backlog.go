@@ -186,9 +186,8 @@ func (s *Subscription) shed() {
 	gap := &Notice{Kind: Gap}
 	for range s.waiting.Len() {
 		e := s.remove(s.waiting.Front())
-		for events := e.events; len(events) > 0; gap.Lost++ {
-			_, events, _ = events.Cut()
-		}
+		count, _ := e.events.Count()
+		gap.Lost += uint64(count)
 		if e.notice != nil {
 			s.push(e)
 		}

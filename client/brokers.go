@@ -172,11 +172,13 @@ func pause(ctx context.Context, most time.Duration) error {
 	}
 }
 
-// call runs a unary call of the gRPC API at the first broker that answers it.
-func (b *brokers) call(ctx context.Context, method string, request, response any) error {
+// ask makes a unary call at the first broker that answers it.
+func ask[Response any](ctx context.Context, b *brokers, method string, request any) (*Response, error) {
+	response := new(Response)
 	conn, err := b.tryEach(ctx, "", func(conn *connection) error { return conn.Invoke(conn.ctx, method, request, response) })
-	if err == nil {
-		conn.close()
+	if err != nil {
+		return nil, err
 	}
-	return err
+	conn.close()
+	return response, nil
 }

@@ -78,7 +78,7 @@ func Dial(ctx context.Context, addresses string, opts ...Option) (*Client, error
 	if c.brokers, err = newBrokers(addresses, c.options); err != nil {
 		return nil, err
 	}
-	if err := c.brokers.call(ctx, healthpb.Health_Check_FullMethodName, &healthpb.HealthCheckRequest{}, &healthpb.HealthCheckResponse{}); err != nil {
+	if _, err := ask[healthpb.HealthCheckResponse](ctx, c.brokers, healthpb.Health_Check_FullMethodName, &healthpb.HealthCheckRequest{}); err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())

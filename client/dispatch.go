@@ -110,7 +110,7 @@ func (sb *subscriber) dispatchNotice(notice *pb.Notice) {
 			sb.left(id, notice)
 		case s == nil:
 		case isAnswer(notice):
-			s.answered(notice)
+			s.takeAnswer(notice)
 		case known && s.inForce != nil:
 			s.delayed = kind == Unreachable || s.delayed && kind != CaughtUp
 			s.notify(&Notice{Kind: kind, Broker: strings.Join(notice.Brokers, ", "), Lost: notice.Lost, Message: notice.Message, jump: j})

@@ -163,12 +163,3 @@ func (sb *subscriber) leaveGroups(ctx context.Context) (err error) {
 	}
 	return err
 }
-
-// Groups describes the groups that read durable topics: the one with this name, or all if it is empty.
-func (c *Client) Groups(ctx context.Context, name string) (*pb.ListGroupsResponse, error) {
-	response := &pb.ListGroupsResponse{}
-	if err := c.brokers.call(ctx, pb.BrokerService_ListGroups_FullMethodName, &pb.ListGroupsRequest{Name: name}, response); err != nil {
-		return nil, err
-	}
-	return response, nil
-}

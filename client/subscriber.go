@@ -47,7 +47,7 @@ func (sb *subscriber) request(s *Subscription, c *change) {
 	s.change = c
 	sb.changes++
 	if sb.closed || s.ended != nil {
-		s.answer(cmp.Or(s.ended, ErrClosed))
+		s.finishChange(cmp.Or(s.ended, ErrClosed))
 		return
 	}
 	sb.all[s.id], sb.toAsk, sb.anyLatest = s, append(sb.toAsk, s), sb.anyLatest || s.latest
@@ -59,7 +59,7 @@ func (sb *subscriber) request(s *Subscription, c *change) {
 	}
 }
 
-func (s *Subscription) answer(err error) {
+func (s *Subscription) finishChange(err error) {
 	s.change.answered <- err
 	s.change = nil
 	s.subscriber.changes--
@@ -93,7 +93,7 @@ func (s *Subscription) end(cause error) {
 	s.ended = cause
 	delete(s.subscriber.all, s.id)
 	if s.change != nil {
-		s.answer(cause)
+		s.finishChange(cause)
 	}
 	if s.handle != nil && s.inForce != nil && !errors.Is(cause, ErrClosed) {
 		s.notify(cause)
@@ -154,8 +154,8 @@ func (sb *subscriber) nextRequest(ctx context.Context) (*pb.SubscribeRequest, er
 	return request, nil
 }
 
-// answered takes the broker's answer to what a subscription last asked.
-func (s *Subscription) answered(notice *pb.Notice) {
+// takeAnswer takes the broker's answer to what a subscription last asked.
+func (s *Subscription) takeAnswer(notice *pb.Notice) {
 	asked := s.asked
 	if s.asked = nil; asked == nil {
 		return
@@ -173,7 +173,7 @@ func (s *Subscription) answered(notice *pb.Notice) {
 		if err == nil {
 			s.inForce = asked
 		}
-		s.answer(err)
+		s.finishChange(err)
 	case err != nil:
 		s.interrupted(err)
 		return

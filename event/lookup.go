@@ -78,17 +78,6 @@ func (r *Reader) HasKey(v Value, name string) bool {
 	return v.kind == Object && r.find(r.children(v), name) != nil
 }
 
-// Names yields the names of the body's top-level members in order. A repeated name comes again.
-func (r *Reader) Names() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range r.top {
-			if !yield(r.key(&r.top[i])) {
-				return
-			}
-		}
-	}
-}
-
 // Members yields the members of an Object in order. A repeated name comes again, and its last value counts.
 func (r *Reader) Members(v Value) iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {

@@ -113,6 +113,16 @@ func (p Pack) Cut() (first, rest Pack, err error) {
 	return p[:end], p[end:], nil
 }
 
+// Count returns how many events there are, up to any that is malformed.
+func (p Pack) Count() (count int, err error) {
+	for ; len(p) > 0; count++ {
+		if _, p, err = p.Cut(); err != nil {
+			break
+		}
+	}
+	return count, err
+}
+
 // first returns where the fields of the first event start and end. The end is negative if there is none.
 func (p Pack) first() (start, end int) {
 	if len(p) == 0 || p[0] != PackTag {

@@ -259,7 +259,11 @@ func TestWideObjectsAcrossEvents(t *testing.T) {
 		}
 		object := strings.Join(members, ",")
 		checkAgainstEncodingJSON(t, &r, fmt.Appendf(nil, `{%s,"inner":{"f1":"x",%s}}`, object, object))
-		if names := slices.Collect(r.Names()); len(names) != width+1 || names[width] != "inner" {
+		var names []string
+		for name := range r.Members(r.Body()) {
+			names = append(names, name)
+		}
+		if len(names) != width+1 || names[width] != "inner" {
 			t.Errorf("%d names for %d members", len(names), width+1)
 		}
 		if got := r.Get(BodyPath(fmt.Sprint("f", width))); got.Kind() != Nil {

@@ -51,9 +51,6 @@ type link struct{ prev, next bracket }
 func opening(id uint32) bracket { return bracket(2 * id) }
 func closing(id uint32) bracket { return bracket(2*id + 1) }
 
-// NewFrontier returns an empty Frontier.
-func NewFrontier() *Frontier { return new(Frontier) }
-
 // Change is an entry that is now shown, or no longer. Whoever follows the changes in their order
 // has, after each, shown filters that match every event which any entry does. Those that a call
 // returns are good until the next call.

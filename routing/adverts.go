@@ -125,7 +125,7 @@ func (n *Node) addAdvert(f *filter.Filter, automatic bool) *advert {
 	n.table.mu.Lock()
 	defer n.table.mu.Unlock()
 	a.handle = n.table.adverts.Add(f, a)
-	n.table.byContent += contentual(f)
+	n.table.byContent += testsContent(f)
 	n.adverts, n.claimStale = append(n.adverts, a), true
 	return a
 }
@@ -138,7 +138,7 @@ func (n *Node) dropAdverts(drop func(*advert) bool) {
 		n.table.mu.Lock()
 		defer n.table.mu.Unlock()
 		n.table.adverts.Remove(a.handle)
-		n.table.byContent -= contentual(a.filter)
+		n.table.byContent -= testsContent(a.filter)
 		n.claimStale = true
 		return true
 	})

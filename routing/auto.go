@@ -30,30 +30,30 @@ const (
 type auto struct {
 	entryMatches
 	Metered
-	ledgers map[[2]string]*ledger // by the advertisement's topic and filter
+	accounts map[[2]string]*account // by the advertisement's topic and filter
 }
 
 func (a *auto) Claim(s Scope) (regions []Region) {
-	ledgers := make(map[[2]string]*ledger, len(s.Advertised))
+	accounts := make(map[[2]string]*account, len(s.Advertised))
 	for i, f := range s.Advertised {
 		key := [2]string{f.Topic(), f.Text()}
-		if ledgers[key] != nil {
+		if accounts[key] != nil {
 			continue
 		}
-		l := a.ledgers[key]
-		if l == nil || s.Traffic[i].Offered < l.seen.Offered || s.Traffic[i].Churn < l.seen.Churn {
-			l = &ledger{seen: s.Traffic[i], seenAt: s.Now, since: s.Now}
+		acc := a.accounts[key]
+		if acc == nil || s.Traffic[i].Offered < acc.seen.Offered || s.Traffic[i].Churn < acc.seen.Churn {
+			acc = &account{seen: s.Traffic[i], seenAt: s.Now, since: s.Now}
 		}
-		if ledgers[key] = l; !l.floods(s.Traffic[i], s.Now) {
+		if accounts[key] = acc; !acc.floods(s.Traffic[i], s.Now) {
 			regions = append(regions, Region{Filter: f})
 		}
 	}
-	a.ledgers = ledgers
+	a.accounts = accounts
 	return regions
 }
 
-// ledger is the account of one advertisement.
-type ledger struct {
+// account is what one advertisement has cost and spared.
+type account struct {
 	flooding bool
 	since    time.Time
 	hold     time.Duration
@@ -66,45 +66,45 @@ type ledger struct {
 }
 
 // floods brings the account up to date, and decides.
-func (l *ledger) floods(t Traffic, now time.Time) bool {
-	seconds := now.Sub(l.seenAt).Seconds()
-	offered, ownChurn := float64(t.Offered-l.seen.Offered), float64(t.OwnChurn-l.seen.OwnChurn)
-	if l.flooding {
-		l.regret += l.wouldSpare(offered) - l.wouldChurn(seconds, ownChurn, now)
+func (acc *account) floods(t Traffic, now time.Time) bool {
+	seconds := now.Sub(acc.seenAt).Seconds()
+	offered, ownChurn := float64(t.Offered-acc.seen.Offered), float64(t.OwnChurn-acc.seen.OwnChurn)
+	if acc.flooding {
+		acc.regret += acc.wouldSpare(offered) - acc.wouldChurn(seconds, ownChurn, now)
 	} else {
-		spared, churn := float64(t.Spared-l.seen.Spared), float64(t.Churn-l.seen.Churn)
-		l.regret += churn - spared
+		spared, churn := float64(t.Spared-acc.seen.Spared), float64(t.Churn-acc.seen.Churn)
+		acc.regret += churn - spared
 		keep := math.Exp(-seconds / autoMemory.Seconds())
-		l.seconds, l.offered, l.spared = l.seconds*keep+seconds, l.offered*keep+offered, l.spared*keep+spared
-		l.churn, l.ownChurn, l.held = l.churn*keep+churn, l.ownChurn*keep+ownChurn, float64(t.Held)
+		acc.seconds, acc.offered, acc.spared = acc.seconds*keep+seconds, acc.offered*keep+offered, acc.spared*keep+spared
+		acc.churn, acc.ownChurn, acc.held = acc.churn*keep+churn, acc.ownChurn*keep+ownChurn, float64(t.Held)
 	}
-	l.regret, l.seen, l.seenAt = max(l.regret, 0), t, now
+	acc.regret, acc.seen, acc.seenAt = max(acc.regret, 0), t, now
 
-	if spell := now.Sub(l.since); l.regret > l.held+autoLeastRegret && spell >= l.hold {
+	if spell := now.Sub(acc.since); acc.regret > acc.held+autoLeastRegret && spell >= acc.hold {
 		if spell > 2*autoLongestHold {
-			l.hold = 0
+			acc.hold = 0
 		}
-		l.flooding, l.since, l.regret = !l.flooding, now, 0
-		l.hold = min(max(2*l.hold, autoFirstHold), autoLongestHold)
+		acc.flooding, acc.since, acc.regret = !acc.flooding, now, 0
+		acc.hold = min(max(2*acc.hold, autoFirstHold), autoLongestHold)
 	} else {
 		// Old regret must not outvote what happens while a hold runs out.
-		l.regret = min(l.regret, 2*(l.held+autoLeastRegret))
+		acc.regret = min(acc.regret, 2*(acc.held+autoLeastRegret))
 	}
-	return l.flooding
+	return acc.flooding
 }
 
-func (l *ledger) wouldSpare(offered float64) float64 {
-	if l.offered == 0 {
+func (acc *account) wouldSpare(offered float64) float64 {
+	if acc.offered == 0 {
 		return offered
 	}
-	return offered * l.spared / l.offered
+	return offered * acc.spared / acc.offered
 }
 
 // wouldChurn guesses at the updates that a flooding broker is not sent.
-func (l *ledger) wouldChurn(seconds, ownChurn float64, now time.Time) float64 {
-	share := seconds / max(l.seconds, 1)
-	if l.ownChurn >= autoOwnSample {
-		share = ownChurn / l.ownChurn
+func (acc *account) wouldChurn(seconds, ownChurn float64, now time.Time) float64 {
+	share := seconds / max(acc.seconds, 1)
+	if acc.ownChurn >= autoOwnSample {
+		share = ownChurn / acc.ownChurn
 	}
-	return l.churn * share * math.Exp2(-now.Sub(l.since).Seconds()/(autoFade*l.hold.Seconds()))
+	return acc.churn * share * math.Exp2(-now.Sub(acc.since).Seconds()/(autoFade*acc.hold.Seconds()))
 }

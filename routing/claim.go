@@ -110,12 +110,12 @@ func (n *Node) setClaim(regions []Region) {
 	for _, h := range n.held {
 		if !kept[h.key] {
 			n.table.regions.Remove(h.handle)
-			n.table.byContent -= contentual(h.Filter)
+			n.table.byContent -= testsContent(h.Filter)
 		}
 	}
 	for _, h := range added {
 		h.handle = n.table.regions.Add(h.Filter, h)
-		n.table.byContent += contentual(h.Filter)
+		n.table.byContent += testsContent(h.Filter)
 	}
 	n.table.mu.Unlock()
 
@@ -125,8 +125,8 @@ func (n *Node) setClaim(regions []Region) {
 	}
 }
 
-// contentual counts 1 for a filter that tests more than the topic.
-func contentual(f *filter.Filter) int { return min(len(f.Text()), 1) }
+// testsContent counts 1 for a filter that tests more than the topic.
+func testsContent(f *filter.Filter) int { return min(len(f.Text()), 1) }
 
 // WhenClaimed calls claimed, perhaps at once, when every home that answers has confirmed the
 // claim. Events published before that are delivered all the same, but may go to homes needlessly.

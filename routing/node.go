@@ -17,18 +17,6 @@ import (
 	"github.com/siftbus/siftbus/filter"
 )
 
-const (
-	// TickInterval is how often the host should call Tick.
-	TickInterval = 50 * time.Millisecond
-	// Patience is how long a silent broker is waited for.
-	Patience = 2 * time.Second
-	// LinkTimeout is how long a link may be silent before the host should take it down. It is
-	// below Patience, so that another path is tried before anyone is given up on.
-	LinkTimeout = 1500 * time.Millisecond
-	// grace is how long a broker to which there is no path is waited for.
-	grace = 750 * time.Millisecond
-)
-
 // Config describes one broker. Zero limits take their defaults.
 type Config struct {
 	Member
@@ -54,22 +42,6 @@ const (
 	DefaultIdleAfter    = time.Minute
 )
 
-// Host is what a Node needs from whoever drives it. The node calls these methods, and every
-// callback that it is given, from within its own. They must not block or call the node.
-type Host interface {
-	// Transmit queues a packet on a link, behind those of the same urgency. It may drop packets
-	// that are not urgent. Packets are shared and must not be changed.
-	Transmit(link Boot, p *Packet)
-	// Accept takes what another broker has sent here. The host handles those of one sender and
-	// lane in order, and calls Done for each.
-	Accept(in *Inbound)
-	// Notify passes a notice to the subscribers that it concerns.
-	Notify(Notice)
-	// Reassigned says that events have new matchers. Each publisher must Recall its open tickets
-	// and send their events again, in order, ahead of anything new.
-	Reassigned()
-}
-
 // Node is one broker's routing state. Its methods must be called one at a time, and Flush after
 // any of them; only a Sorter may run beside them.
 type Node struct {
@@ -87,7 +59,7 @@ type Node struct {
 	due     []*peer // those with something to flush
 	watched []*peer // those whose timers run, among them all that are absent
 
-	frontier *filter.Frontier
+	frontier filter.Frontier
 	planner
 	marks   marks
 	tickets int // not yet answered
@@ -104,8 +76,8 @@ func NewNode(config Config, host Host, now time.Time) *Node {
 	config.ForgetAfter = cmp.Or(config.ForgetAfter, DefaultForgetAfter)
 	config.IdleAfter = cmp.Or(config.IdleAfter, DefaultIdleAfter)
 
-	n := &Node{config: config, host: host, now: now, frontier: filter.NewFrontier()}
-	n.table.init()
+	n := &Node{config: config, host: host, now: now}
+	n.table.assignment = entryOnly
 	n.initOverlay()
 	n.SetPolicy(config.Policy)
 	return n

@@ -127,3 +127,18 @@ func (q *nearestFirst) Pop() any {
 	*q = (*q)[:len(*q)-1]
 	return last
 }
+
+// NearestKafka returns the closest other broker that can reach Kafka.
+func (n *Node) NearestKafka() (Member, bool) {
+	n.shortestPaths(n.self)
+	var nearest *member
+	for _, p := range n.peers {
+		if p.reachable && !p.absent && p.state.Kafka && (nearest == nil || p.distance < nearest.distance) {
+			nearest = p.member
+		}
+	}
+	if nearest == nil {
+		return Member{}, false
+	}
+	return nearest.Member, true
+}

@@ -2,8 +2,6 @@ package routing
 
 import (
 	"slices"
-
-	"github.com/siftbus/siftbus/event"
 )
 
 // Report describes a node.
@@ -76,50 +74,3 @@ func (n *Node) Policy() Policy { return n.config.Policy }
 // Durable lists, sorted, the topics that any member lists or has listed as durable.
 // The caller must not change the list.
 func (n *Node) Durable() []string { return n.durable }
-
-// NearestKafka returns the closest other broker that can reach Kafka.
-func (n *Node) NearestKafka() (Member, bool) {
-	n.shortestPaths(n.self)
-	var nearest *member
-	for _, p := range n.peers {
-		if p.reachable && !p.absent && p.state.Kafka && (nearest == nil || p.distance < nearest.distance) {
-			nearest = p.member
-		}
-	}
-	if nearest == nil {
-		return Member{}, false
-	}
-	return nearest.Member, true
-}
-
-// Stop is a broker that an event would be sent to.
-type Stop struct {
-	Member
-	Path    []string // from this broker; nil while there is none
-	Matched bool     // one of its filters matches, so the event is not sent only in doubt
-}
-
-// TraceMatcher tells which broker would match an event that entered here.
-func (n *Node) TraceMatcher(r *event.Reader) Stop {
-	a, m := n.table.assignment, n.self
-	if p := a.matchers[a.ruleFor(r.Event().Topic).matcherOf(r)].peer; p != nil {
-		m = p.member
-	}
-	return Stop{Member: m.Member, Path: n.pathTo(m)}
-}
-
-// TraceHomes tells which other brokers this one, as its matcher, would send an event to.
-func (n *Node) TraceHomes(r *event.Reader) (stops []Stop) {
-	s := Sorter{table: &n.table, assignment: entryOnly}
-	s.lookUpRegions(r)
-	claimed, matched := s.claimedSince(r), n.table.filters.AppendMatches(nil, r)
-	for _, m := range n.sorted {
-		if m.peer == nil {
-			continue
-		}
-		if h := m.peer.home; slices.Contains(matched, h) || h.inDoubt(claimed) {
-			stops = append(stops, Stop{Member: m.Member, Path: n.pathTo(m), Matched: slices.Contains(matched, h)})
-		}
-	}
-	return stops
-}

@@ -15,10 +15,10 @@ const defaultSlices = 64
 
 // Slicing is Cells as a config or a scenario writes them. The zero Slicing keeps topics whole.
 type Slicing struct {
-	SliceBy string    // a field, whose values are hashed unless Range or Cuts is set
-	Slices  int       // how many
-	Range   []float64 // the lowest and highest usual value, to be cut into equal slices
-	Cuts    []float64 // the values at which a new slice starts
+	SliceBy string    `yaml:"slice_by,omitempty"` // a field, whose values are hashed unless Range or Cuts is set
+	Slices  int       `yaml:"slices,omitempty"`   // how many
+	Range   []float64 `yaml:"range,omitempty"`    // the lowest and highest usual value, to be cut into equal slices
+	Cuts    []float64 `yaml:"cuts,omitempty"`     // the values at which a new slice starts
 }
 
 // Cells checks the slicing and works it out.

@@ -90,3 +90,14 @@ func (p Policy) StrategyFor(topic string) string {
 	}
 	return Advertisement
 }
+
+var always = filter.MustCompile("")
+
+// allOn is the filter for every event on the topics of a pattern that has been checked.
+func allOn(pattern string) *filter.Filter {
+	f, err := always.On(pattern)
+	if err != nil {
+		panic(err)
+	}
+	return f
+}

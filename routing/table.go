@@ -17,8 +17,8 @@ type table struct {
 	stranded   []string
 	retired    []*home // whose filters are still to be taken out of the index
 	filters    filter.Gradual[*home]
-	regions    *filter.Index[*heldRegion]
-	adverts    *filter.Index[*advert]
+	regions    filter.Index[*heldRegion]
+	adverts    filter.Index[*advert]
 	byContent  int // how many regions and advertisements depend on more than the topic
 
 	active     atomic.Bool     // a sorter has run
@@ -40,12 +40,6 @@ const (
 	nowhere    = -1
 	sweepPiece = 256
 )
-
-func (t *table) init() {
-	t.assignment = entryOnly
-	t.regions = filter.NewIndex[*heldRegion]()
-	t.adverts = filter.NewIndex[*advert]()
-}
 
 func (t *table) addHome(p *peer) *home {
 	t.mu.Lock()

@@ -75,14 +75,3 @@ func keyAt(f *filter.Filter, to width) wideKey {
 		return wideKey{topic: event.AllTopics}
 	}
 }
-
-var always = filter.MustCompile("")
-
-// allOn is the filter for every event on the topics of a pattern that has been checked.
-func allOn(pattern string) *filter.Filter {
-	f, err := always.On(pattern)
-	if err != nil {
-		panic(err)
-	}
-	return f
-}

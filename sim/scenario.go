@@ -28,7 +28,7 @@ type Scenario struct {
 	Strategies  []string          `yaml:"strategies"`
 	Network     Network           `yaml:"network"`
 	Workload    workload.Workload `yaml:"workload"`
-	Rendezvous  Slicing           `yaml:"rendezvous"`
+	Rendezvous  routing.Slicing   `yaml:"rendezvous"`
 	Faults      []Fault           `yaml:"faults"`
 	Sweep       Sweep             `yaml:"sweep"`
 }
@@ -42,15 +42,6 @@ type Network struct {
 	// Zones divides a shape's brokers, and ZoneDelay is for the lines between two zones.
 	Zones     int               `yaml:"zones"`
 	ZoneDelay yamlfile.Duration `yaml:"zone_delay"`
-}
-
-// Slicing has rendezvous deal events to matchers by a field, in place of their topic.
-// It is a [routing.Slicing].
-type Slicing struct {
-	SliceBy string    `yaml:"slice_by"`
-	Slices  int       `yaml:"slices"`
-	Range   []float64 `yaml:"range"`
-	Cuts    []float64 `yaml:"cuts"`
 }
 
 const (
@@ -145,7 +136,7 @@ func (n Network) graph() (*topology.Graph, error) {
 
 // policies returns one for each of the strategies.
 func (s Scenario) policies() (policies []routing.Policy, err error) {
-	cells, err := routing.Slicing(s.Rendezvous).Cells()
+	cells, err := s.Rendezvous.Cells()
 	if err != nil {
 		return nil, yamlfile.Wrong("rendezvous", err)
 	}

@@ -152,7 +152,7 @@ func IsLoopback(address string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// Signer returns the keys that need no file.
-func (j *JWT) Signer() auth.Keys {
+// Keys returns the keys that need no file.
+func (j *JWT) Keys() auth.Keys {
 	return auth.Keys{Secret: []byte(j.Secret), Issuer: j.Issuer, Audience: j.Audience}
 }

@@ -11,18 +11,12 @@ import (
 type TopicRule struct {
 	Topic    string `yaml:"topic"`
 	Strategy string `yaml:"strategy"`
-	// SliceBy is a field by which rendezvous spreads one topic over the brokers. Its values are
-	// hashed, unless Range or Cuts is set.
-	SliceBy string `yaml:"slice_by,omitempty"`
-	Slices  int    `yaml:"slices,omitempty"`
-	// Range is the lowest and highest usual value, to be cut into equal slices.
-	Range []float64 `yaml:"range,omitempty"`
-	// Cuts are the values at which a new slice starts, for slices of unequal width.
-	Cuts []float64 `yaml:"cuts,omitempty"`
+	// Slicing is how rendezvous spreads one topic over the brokers.
+	routing.Slicing `yaml:",inline"`
 }
 
 func (t TopicRule) rule() (routing.Rule, error) {
-	cells, err := routing.Slicing{SliceBy: t.SliceBy, Slices: t.Slices, Range: t.Range, Cuts: t.Cuts}.Cells()
+	cells, err := t.Cells()
 	if err != nil {
 		return routing.Rule{}, err
 	}

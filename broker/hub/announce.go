@@ -10,13 +10,8 @@ import (
 	"github.com/siftbus/siftbus/routing"
 )
 
-const (
-	// claimWait is how long a publisher waits for the other brokers' filters when it starts, which
-	// spares its first events being flooded. It is far more than a round trip usually takes.
-	claimWait = 250 * time.Millisecond
-	// maxAdverts is how many advertisements of one stream are heeded.
-	maxAdverts = 512
-)
+// maxAdverts is how many advertisements of one stream are heeded.
+const maxAdverts = 512
 
 // announce tells the overlay what a stream is about to publish.
 func (p *Publisher) announce(ctx context.Context, events event.Pack, request *pb.PublishRequest, reply *Reply) {
@@ -53,7 +48,7 @@ func (p *Publisher) announce(ctx context.Context, events event.Pack, request *pb
 	})
 	select {
 	case <-claimed:
-	case <-time.After(claimWait):
+	case <-time.After(routing.ClaimWait):
 	case <-ctx.Done():
 	}
 }

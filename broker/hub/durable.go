@@ -43,8 +43,8 @@ func (h *Hub) NewRelayed(grant *auth.Grant) *Subscriber {
 	return s
 }
 
-// isNamed reports whether a subscription is the store's alone, or why it must be refused.
-func (s *Subscriber) isNamed(w *pb.Subscription) (bool, error) {
+// checkNamed reports whether a subscription is the store's alone, or why it must be refused.
+func (s *Subscriber) checkNamed(w *pb.Subscription) (bool, error) {
 	durable := s.relayed && !event.HasWildcard(w.Topic) || s.hub.isDurable(w.Topic)
 	old := s.namedAs(w.Id)
 	var live *subscription

@@ -12,7 +12,7 @@ import (
 
 var (
 	errLimit      = errors.New("over the limit")
-	errRate       = errors.New("over the limit")
+	errRate       = errors.New("over the limit") // the same words, with a code of its own
 	errBadRequest = errors.New("bad request")
 )
 
@@ -47,4 +47,8 @@ func compile(topic, text string) (*filter.Filter, error) {
 		return nil, err
 	}
 	return f.On(topic)
+}
+
+func gap(ids []uint64, why string) *pb.Notice {
+	return &pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_GAP, Subscriptions: ids, Message: why}
 }

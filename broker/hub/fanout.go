@@ -5,7 +5,6 @@ import (
 
 	"github.com/siftbus/siftbus/broker/queue"
 	"github.com/siftbus/siftbus/event"
-	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
 // fanout gathers a pass's matches by connection, so that each event is encoded once, goes to a
@@ -125,10 +124,7 @@ func (f *fanout) lose(matches []*subscription) {
 // the last subscriber's events itself, while the others' are sent by goroutines of their own.
 func (f *fanout) queue(atLeisure bool) {
 	for sub := range f.lost {
-		sub.subscriber.queue.Notify(&pb.Notice{
-			Kind: pb.NoticeKind_NOTICE_KIND_GAP, Subscriptions: []uint64{sub.id},
-			Message: "events that a fault had held up came after newer ones, and were dropped",
-		}, nil)
+		sub.subscriber.queue.Notify(gap([]uint64{sub.id}, "events that a fault had held up came after newer ones, and were dropped"), nil)
 	}
 	for i := range f.stages {
 		s := &f.stages[i]

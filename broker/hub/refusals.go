@@ -19,11 +19,7 @@ func checkCount(events event.Pack) error {
 	if len(events) <= maxBatchEvents*leastEventBytes {
 		return nil
 	}
-	count := 0
-	for ; len(events) > 0; count++ {
-		_, events, _ = events.Cut()
-	}
-	if count > maxBatchEvents {
+	if count, _ := events.Count(); count > maxBatchEvents {
 		return fmt.Errorf("a batch of %d events is %w of %d events", count, errLimit, maxBatchEvents)
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 type Stats struct {
 	routing.Report
 	Subscriptions int
-	Subscribers   int
 	QueuedBytes   int // for subscribers; the Report has those for peers
 
 	Published uint64 // events taken from clients
@@ -40,6 +39,6 @@ func (h *Hub) Stats() Stats {
 		DroppedBrokerFull: h.queues.Dropped(queue.BrokerFull),
 		DroppedOvertaken:  h.counts.overtaken.Load(),
 	}
-	h.Do(func(n *routing.Node) { stats.Report, stats.Subscribers = n.Report(), len(h.subscribers) })
+	h.Do(func(n *routing.Node) { stats.Report = n.Report() })
 	return stats
 }

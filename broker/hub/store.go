@@ -36,8 +36,8 @@ func (h *Hub) learnDurable() {
 	}
 }
 
-// Sample offers an event that has been read from the store to the samples.
-func (h *Hub) Sample(e *event.Event) { h.samples.offer(h.samples.of(e.Topic), e) }
+// OfferSample offers an event that has been read from the store to the samples.
+func (h *Hub) OfferSample(e *event.Event) { h.samples.offer(h.samples.of(e.Topic), e) }
 
 // checkAsStored holds a raw event to the grant as it will be read back. Kafka keeps no mark on it,
 // so a body that is a JSON object is then read as one.

@@ -66,7 +66,7 @@ func (s *Subscriber) admit(w *pb.Subscription) (*subscription, error) {
 		return nil, err
 	}
 	sub := &subscription{subscriber: s, id: w.Id, filter: f, latest: w.Latest}
-	if named, err := s.isNamed(w); err != nil {
+	if named, err := s.checkNamed(w); err != nil {
 		return nil, err
 	} else if named {
 		return nil, s.subscribeNamed(sub, w)
@@ -75,10 +75,7 @@ func (s *Subscriber) admit(w *pb.Subscription) (*subscription, error) {
 }
 
 func (s *Subscriber) refuse(id uint64, cause error) {
-	why := describe(cause)
-	s.queue.Notify(&pb.Notice{
-		Kind: pb.NoticeKind_NOTICE_KIND_REFUSED, Subscriptions: []uint64{id}, Code: why.Code, Message: why.Message,
-	}, nil)
+	s.queue.Notify(feed.Failure(id, false, describe(cause)), nil)
 }
 
 func (s *Subscriber) add(n *routing.Node, sub *subscription) error {

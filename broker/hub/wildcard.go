@@ -198,7 +198,3 @@ func (s *Subscriber) gapParts() {
 		s.queue.Notify(gap(slices.Sorted(maps.Keys(ids)), why), nil)
 	}
 }
-
-func gap(ids []uint64, why string) *pb.Notice {
-	return &pb.Notice{Kind: pb.NoticeKind_NOTICE_KIND_GAP, Subscriptions: ids, Message: why}
-}

@@ -50,12 +50,8 @@ func decodePacket(message *peerv1.Packet) (*routing.Packet, error) {
 func narrow[T ~uint8](number uint32) T { return T(min(number, math.MaxUint8)) }
 
 func (d *decoder) batch(b *peerv1.Batch) *routing.Batch {
-	count := 0
-	for rest := event.Pack(b.Events); len(rest) > 0; count++ {
-		var err error
-		_, rest, err = rest.Cut()
-		d.check(err)
-	}
+	count, err := event.Pack(b.Events).Count() // the sender's count is only for the traffic counters
+	d.check(err)
 	return &routing.Batch{Events: b.Events, Count: count, Origin: routing.Origin{
 		Publisher: b.Publisher, Floor: b.Floor, Scheme: b.Scheme, Order: b.Order, Late: b.Late,
 	}}

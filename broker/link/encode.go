@@ -18,7 +18,7 @@ func convert[A, B any](from []A, f func(A) B) (to []B) {
 
 func numbers[B, A ~uint64](from []A) []B { return convert(from, func(a A) B { return B(a) }) }
 
-// EncodeMember is a member as gossip and links carry it.
+// EncodeMember is a member as links carry it.
 func EncodeMember(m routing.Member) *peerv1.Member {
 	return &peerv1.Member{Name: m.Name, Boot: uint64(m.Boot), Address: m.Address, Zone: m.Zone, Explicit: m.Explicit}
 }

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/siftbus/siftbus/internal/wait"
 	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	"github.com/siftbus/siftbus/proto/wire"
@@ -17,9 +15,6 @@ import (
 
 const (
 	pingInterval = 250 * time.Millisecond
-	// Past this, events are dropped and their sender sends them again, so that a broker in
-	// between never waits on one link while it holds up another.
-	maxEventBytes = 64 << 20
 	// Urgent packets are bounded by their senders' windows, so only a broken peer reaches this.
 	maxUrgentBytes = 256 << 20
 )
@@ -109,7 +104,7 @@ func (l *link) enqueue(p *routing.Packet) {
 		switch {
 		case l.urgent.bytes > maxUrgentBytes:
 			l.close(errClogged)
-		case p.Urgent() || l.events.bytes < maxEventBytes:
+		case p.Urgent() || l.events.bytes < routing.LinkQueue:
 			queue.waiting, queue.bytes = append(queue.waiting, p), queue.bytes+p.Size()
 		}
 	})
@@ -208,13 +203,4 @@ func (l *link) handle(frame *peerv1.Frame, router Router) error {
 		l.update(func() { l.pong = frame.Ping })
 	}
 	return nil
-}
-
-type flow struct{ events, bytes atomic.Uint64 }
-
-func (f *flow) add(frame *peerv1.Frame) {
-	f.bytes.Add(uint64(proto.Size(frame)))
-	for _, p := range frame.Packets {
-		f.events.Add(uint64(p.GetBatch().GetCount()))
-	}
 }

@@ -22,11 +22,8 @@ import (
 type Router interface{ Do(func(*routing.Node)) }
 
 const (
-	reviewInterval = 100 * time.Millisecond
-	firstRetry     = 20 * time.Millisecond
-	lastRetry      = 300 * time.Millisecond
-	// linger keeps a link that is no longer wanted until those that replace it are up.
-	linger = 10 * time.Second
+	firstRetry = 20 * time.Millisecond
+	lastRetry  = 300 * time.Millisecond
 )
 
 // Manager holds one broker's links.
@@ -65,7 +62,7 @@ func NewManager(self routing.Member, connect func(address string) *direct.Conn, 
 func (m *Manager) Run(ctx context.Context, router Router, ended func(routing.Boot)) {
 	m.ctx, m.router, m.ended = ctx, router, ended
 	close(m.open)
-	tick := time.NewTicker(reviewInterval)
+	tick := time.NewTicker(routing.ReviewInterval)
 	defer tick.Stop()
 	for ctx.Err() == nil {
 		m.dialWanted(ctx)
@@ -95,7 +92,7 @@ func (m *Manager) dialWanted(ctx context.Context) {
 		}
 	}
 	for boot, last := range m.wanted {
-		if now.Sub(last) > linger {
+		if now.Sub(last) > routing.Linger {
 			delete(m.wanted, boot)
 			if l := m.links[boot]; l != nil && l.dialer == m.self.Boot {
 				l.close(errUnwanted)
@@ -127,7 +124,7 @@ func (m *Manager) keepDialing(ctx context.Context, member routing.Member) {
 func (m *Manager) stillNeeded(ctx context.Context, boot routing.Boot) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if ctx.Err() == nil && m.links[boot] == nil && time.Since(m.wanted[boot]) < 3*reviewInterval {
+	if ctx.Err() == nil && m.links[boot] == nil && time.Since(m.wanted[boot]) < 3*routing.ReviewInterval {
 		return true
 	}
 	delete(m.dialing, boot)

@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	peerv1 "github.com/siftbus/siftbus/proto/siftbus/peer/v1"
 	pb "github.com/siftbus/siftbus/proto/siftbus/v1"
 )
 
@@ -51,4 +54,13 @@ func (m *Manager) Links() (links []*pb.Link) {
 		})
 	}
 	return links
+}
+
+type flow struct{ events, bytes atomic.Uint64 }
+
+func (f *flow) add(frame *peerv1.Frame) {
+	f.bytes.Add(uint64(proto.Size(frame)))
+	for _, p := range frame.Packets {
+		f.events.Add(uint64(p.GetBatch().GetCount()))
+	}
 }

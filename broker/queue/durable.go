@@ -50,8 +50,5 @@ func (q *Queue) Crowded() <-chan struct{} {
 	if !q.durableOver(durableLimit / 2) {
 		return nil
 	}
-	if q.room == nil {
-		q.room = make(chan struct{})
-	}
-	return q.room
+	return q.nextRoom()
 }

@@ -86,10 +86,7 @@ func (q *Queue) pace() {
 	if q.lagging = wait <= 0; q.lagging {
 		return
 	}
-	if q.room == nil {
-		q.room = make(chan struct{})
-	}
-	room := q.room
+	room := q.nextRoom()
 	q.wake()
 	q.mu.Unlock()
 	defer q.mu.Lock()

@@ -135,6 +135,14 @@ func (q *Queue) take() (response *[]byte, err error) {
 	return response, nil
 }
 
+// nextRoom returns a channel that is closed when something has been taken.
+func (q *Queue) nextRoom() <-chan struct{} {
+	if q.room == nil {
+		q.room = make(chan struct{})
+	}
+	return q.room
+}
+
 func (q *Queue) signalRoom() {
 	if q.room != nil {
 		close(q.room)

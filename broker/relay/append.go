@@ -46,9 +46,7 @@ const (
 // next, and may then be stored twice.
 func (r *Relay) Append(events event.Pack, done func([]*pb.Refusal)) {
 	b := &batch{events: events, since: time.Now(), done: done}
-	for rest := events; len(rest) > 0; b.count++ {
-		_, rest, _ = rest.Cut()
-	}
+	b.count, _ = events.Count()
 	a := &r.appends
 	a.mu.Lock()
 	defer a.mu.Unlock()

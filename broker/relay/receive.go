@@ -26,12 +26,10 @@ func (f *follower) receive(ctx context.Context, stream grpc.ClientStream) error 
 			return ctx.Err()
 		}
 	}
-	var parts mem.BufferSlice
-	if err := stream.RecvMsg(&parts); err != nil {
+	var message mem.Buffer
+	if err := stream.RecvMsg(&message); err != nil {
 		return err
 	}
-	message := parts.MaterializeToBuffer(wire.Pool)
-	parts.Free()
 	defer message.Free()
 	var rest pb.SubscribeResponse
 	events, err := wire.Split(message.ReadOnlyData(), &rest)

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/status"
+
 	"github.com/siftbus/siftbus/broker/auth"
 	"github.com/siftbus/siftbus/broker/config"
 	"github.com/siftbus/siftbus/broker/hub"
@@ -109,7 +111,7 @@ func (s *server) routes() http.Handler {
 // enter admits a stream. Both reasons to refuse one, a full broker and a draining one, may pass.
 func (s *server) enter(ctx context.Context, move, end func()) (leave func(), err error) {
 	if leave, err = s.broker.Enter(ctx, move, end); err != nil && ctx.Err() == nil {
-		err = refusal(pb.ErrorCode_ERROR_CODE_UNAVAILABLE, err.Error())
+		err = refusal(pb.ErrorCode_ERROR_CODE_UNAVAILABLE, status.Convert(err).Message())
 	}
 	return leave, err
 }

@@ -45,7 +45,7 @@ func tokenCommand() *cobra.Command {
 					return usagef("--filter is empty, and would allow every event: leave it out if that is meant")
 				}
 			}
-			keys := settings.JWT.Signer()
+			keys := settings.JWT.Keys()
 			token, err := keys.Sign(args[0], claims, time.Now().Add(lifetime))
 			if err != nil {
 				return usage(err)

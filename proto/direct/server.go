@@ -51,7 +51,7 @@ func NewServer(config *tls.Config, unary grpc.UnaryServerInterceptor, streams gr
 		config.NextProtos = []string{"h2", "http/1.1"}
 	}
 	s.Server = grpc.NewServer(append(wire.ServerOptions(),
-		grpc.Creds(sorter{security(config), s}), grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.Creds(upgrader{security(config), s}), grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.UnaryInterceptor(unary), grpc.StreamInterceptor(streams),
 	)...)
 	return s

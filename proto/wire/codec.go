@@ -13,7 +13,7 @@ import (
 	"github.com/siftbus/siftbus/event"
 )
 
-// Codec sends a mem.BufferSlice as it is. It receives into a *mem.BufferSlice, which the caller
+// Codec sends a mem.BufferSlice as it is. It receives into a *mem.Buffer, which the caller
 // must free, or a *[]byte, which is the caller's to keep. Generated messages are encoded as usual.
 type Codec struct{}
 
@@ -42,9 +42,8 @@ func (c Codec) Marshal(v any) (mem.BufferSlice, error) {
 // Unmarshal implements encoding.CodecV2.
 func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 	switch v := v.(type) {
-	case *mem.BufferSlice:
-		data.Ref()
-		*v = append((*v)[:0], data...)
+	case *mem.Buffer:
+		*v = data.MaterializeToBuffer(Pool)
 		return nil
 	case *[]byte:
 		*v = data.Materialize()

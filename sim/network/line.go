@@ -7,8 +7,6 @@ import (
 	"github.com/siftbus/siftbus/routing"
 )
 
-const defaultQueue = 64 << 20
-
 // line is the way from one broker to another, which outlasts their links and their runs.
 type line struct {
 	Wire
@@ -35,7 +33,7 @@ func (w *world) wire(l *line) Wire {
 	if !w.formed {
 		return Wire{Delay: resolution}
 	}
-	return Wire{Delay: l.Delay + l.slower, Bandwidth: l.Bandwidth, Queue: cmp.Or(l.Queue, defaultQueue)}
+	return Wire{Delay: l.Delay + l.slower, Bandwidth: l.Bandwidth, Queue: cmp.Or(l.Queue, routing.LinkQueue)}
 }
 
 // open reports whether two brokers can hear each other.

@@ -8,12 +8,8 @@ import (
 	"github.com/siftbus/siftbus/routing"
 )
 
-// These are as in the broker's link manager.
-const (
-	reviewInterval = 100 * time.Millisecond
-	retryInterval  = 300 * time.Millisecond
-	linger         = 10 * time.Second
-)
+// retryInterval is the longest that a broker waits between two tries to link.
+const retryInterval = 300 * time.Millisecond
 
 // linkSet is one process's links.
 type linkSet struct {
@@ -33,8 +29,8 @@ func (p *process) ends() (ends []*end) {
 func (p *process) review() {
 	p.dialWanted()
 	for _, e := range p.ends() {
-		e.silence += reviewInterval
-		if e.silence >= routing.LinkTimeout || e.dialed && p.world.now-p.wanted[e.far.process.Boot] > linger {
+		e.silence += routing.ReviewInterval
+		if e.silence >= routing.LinkTimeout || e.dialed && p.world.now-p.wanted[e.far.process.Boot] > routing.Linger {
 			p.dropLink(e)
 		} else {
 			e.send(ping, 0)

@@ -50,7 +50,7 @@ func (w *world) start(broker int) *process {
 	w.running[broker], w.byBoot[p.Boot], w.processes = p, p, append(w.processes, p)
 
 	age := max(config.ForgetAfter, routing.DefaultForgetAfter)
-	p.every(0, reviewInterval, p.review)
+	p.every(0, routing.ReviewInterval, p.review)
 	p.every(time.Duration(w.random.Int64N(int64(routing.TickInterval))), routing.TickInterval, func() { p.node.Tick(epoch.Add(w.now)) })
 	p.every(age, age, p.repeats.Age)
 	p.await(p.node.Greeted, func() { p.ready = true })

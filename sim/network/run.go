@@ -86,7 +86,7 @@ func (w *world) form() {
 	const longest = time.Minute
 	for before := int64(-1); before != w.record.Formation.Bytes() && w.now < longest; {
 		before = w.record.Formation.Bytes()
-		w.runUntil(w.now + 2*reviewInterval)
+		w.runUntil(w.now + 2*routing.ReviewInterval)
 	}
 	w.formed, w.origin = true, w.now
 }

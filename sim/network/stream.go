@@ -2,15 +2,11 @@ package network
 
 import (
 	"slices"
-	"time"
 
 	"github.com/siftbus/siftbus/event"
 	"github.com/siftbus/siftbus/filter"
 	"github.com/siftbus/siftbus/routing"
 )
-
-// claimWait is how long a stream that starts waits for the other brokers' filters.
-const claimWait = 250 * time.Millisecond
 
 // stream is a broker's end of a publisher's connection.
 type stream struct {
@@ -59,7 +55,7 @@ func (s *stream) withdraw() {
 
 func (s *stream) awaitClaim() {
 	p, claimed := s.process, false
-	limit := p.world.now + claimWait
+	limit := p.world.now + routing.ClaimWait
 	s.started = true
 	p.node.WhenClaimed(func() { claimed = true })
 	s.holdUntil(func() bool { return claimed || p.world.now >= limit })

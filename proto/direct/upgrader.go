@@ -11,21 +11,21 @@ import (
 	"google.golang.org/grpc/mem"
 )
 
-// sorter sees each new connection once it is secure, and takes those that ask for an upgrade
+// upgrader sees each new connection once it is secure, and takes those that ask for an upgrade
 // away from gRPC.
-type sorter struct {
+type upgrader struct {
 	credentials.TransportCredentials
 	server *Server
 }
 
-func (s sorter) Clone() credentials.TransportCredentials {
-	return sorter{s.TransportCredentials.Clone(), s.server}
+func (s upgrader) Clone() credentials.TransportCredentials {
+	return upgrader{s.TransportCredentials.Clone(), s.server}
 }
 
 // serverBuffer is small, as every connection has one.
 const serverBuffer = 4 << 10
 
-func (s sorter) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (s upgrader) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	secure, info, err := s.TransportCredentials.ServerHandshake(newSocket(socket))
 	if err != nil {
 		return nil, nil, err
