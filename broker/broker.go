@@ -176,7 +176,9 @@ func (b *Broker) Drain() {
 	if len(b.hub.Stats().Members) == 1 {
 		moveWithin = 0 // there is nowhere to move to
 	}
-	b.clients.drain(moveWithin, limit*2/3)
+	if slow := b.clients.drain(moveWithin, limit*2/3); slow > 0 {
+		b.log.Warn("cutting off clients that have not read what was queued for them; subscribers get a gap", "clients", slow, "check", "timing.drain")
+	}
 	passing, stop := context.WithTimeout(ctx, limit/4)
 	defer stop()
 	b.hub.AwaitAnswered(passing)

@@ -72,20 +72,23 @@ func (c *clients) enter(ctx context.Context, move, end func()) (leave func(), er
 	}, nil
 }
 
-// drain returns when all streams are over, or at the limit.
-func (c *clients) drain(moveWithin, limit time.Duration) {
+// drain returns when all streams are over, or at the limit with the number that are not.
+func (c *clients) drain(moveWithin, limit time.Duration) (remaining int) {
 	c.mu.Lock()
 	c.askToMove()
 	none := c.streams == 0
 	c.mu.Unlock()
 	if none {
-		return
+		return 0
 	}
 	defer time.AfterFunc(moveWithin, c.endTheRest).Stop()
 	select {
 	case <-c.left:
 	case <-time.After(limit):
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.streams
 }
 
 // admit lets a client's stream in. The header tells the client at once that it was taken.

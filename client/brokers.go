@@ -51,6 +51,8 @@ func newBrokers(list string, options options) (*brokers, error) {
 type connection struct {
 	*direct.Conn
 	address string
+	place   int // among the addresses
+	began   time.Time
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 }
@@ -104,7 +106,7 @@ func (b *brokers) try(ctx context.Context, place int, start func(*connection) er
 		}
 		options.Header = map[string]string{"authorization": "Bearer " + token}
 	}
-	conn := &connection{Conn: direct.NewConn(b.addresses[place], options), address: b.addresses[place]}
+	conn := &connection{Conn: direct.NewConn(b.addresses[place], options), address: b.addresses[place], place: place, began: time.Now()}
 	conn.ctx, conn.cancel = context.WithCancelCause(ctx)
 	defer time.AfterFunc(limit, func() { conn.cancel(direct.ErrSilent) }).Stop()
 	if err := start(conn); err != nil {
@@ -159,6 +161,20 @@ func (b *brokers) reopen(ctx context.Context, method string, again bool) (*strea
 			return nil, err
 		}
 	}
+}
+
+// backoff is how long to wait before a stream that was lost is opened again.
+type backoff struct{ last time.Duration }
+
+// after reports a stream's loss, and waits. The next starts at another broker, since this one may
+// have frozen, and later if streams keep breaking as soon as they open.
+func (r *backoff) after(c *Client, lost *connection, cause error) {
+	c.connected(lost.address, cause)
+	c.brokers.current.CompareAndSwap(int32(lost.place), int32((lost.place+1)%len(c.brokers.addresses)))
+	if r.last = min(max(2*r.last, firstRetry), lastRetry); time.Since(lost.began) > lastRetry {
+		r.last = firstRetry
+	}
+	_ = pause(c.ctx, r.last)
 }
 
 // pause waits for a random part of a time, so that clients that were cut off together do not

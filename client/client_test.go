@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"reflect"
 	"testing"
 	"time"
@@ -80,6 +82,50 @@ func TestEventsWaitForTheBrokerToComeBack(t *testing.T) {
 	o.Restart(a)
 	Publish(t, c, "air", 2, 3)
 	Expect(t, s, 1, 3, 1)
+}
+
+func TestAfterALossTheNextBrokerIsTriedFirst(t *testing.T) {
+	o := New(t)
+	a, b := o.Start("a"), o.Start("b")
+	front, cut := frontOf(t, a.Address())
+	back := make(chan string, 1)
+	c, err := client.Dial(t.Context(), front+","+b.Address(), client.WithConnectionHandler(func(address string, err error) {
+		if err == nil {
+			back <- address
+		}
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Abort()
+	Subscribe(t, c, "air", "")
+	if cut(); <-back != b.Address() {
+		t.Error("the client went back to the broker that it had just lost")
+	}
+}
+
+// frontOf returns the address of a TCP proxy, and a function that breaks its connections so far.
+func frontOf(t *testing.T, address string) (front string, cut func()) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	accepted := make(chan net.Conn, 16)
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial("tcp", address); err == nil {
+				accepted <- near
+				go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
+				go func() { _, _ = io.Copy(near, far); _ = near.Close() }()
+			}
+		}
+	}()
+	return listener.Addr().String(), func() {
+		for range len(accepted) {
+			_ = (<-accepted).Close()
+		}
+	}
 }
 
 func TestClosingEndsEverything(t *testing.T) {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -68,5 +69,9 @@ func callError(address string, err error) error {
 		kind = ErrBadRequest
 	default:
 	}
-	return &Error{kind, "broker " + address + ": " + cause.Message()}
+	message := cause.Message()
+	if strings.Contains(message, "server preface") || strings.Contains(message, "unexpected HTTP status") {
+		message = "what answers there is not gRPC: it may expect TLS, or be an HTTP address"
+	}
+	return &Error{kind, "broker " + address + ": " + message}
 }

@@ -16,6 +16,7 @@ import (
 // run keeps a Publish stream open. Each new one starts with the batches that are unanswered.
 func (p *publisher) run() {
 	c := p.client
+	var retry backoff
 	for again := false; ; again = true {
 		s, err := c.brokers.reopen(c.ctx, pb.BrokerService_Publish_FullMethodName, again)
 		if err != nil {
@@ -23,8 +24,7 @@ func (p *publisher) run() {
 			return
 		}
 		if err := p.converse(s); c.ctx.Err() == nil && err != nil {
-			c.connected(s.address, err)
-			_ = pause(c.ctx, firstRetry)
+			retry.after(c, s.connection, err)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 func (sb *subscriber) run() {
 	c := sb.client
 	var next *successor
+	var retry backoff
 	for again := false; ; again = true {
 		if next == nil {
 			s, err := c.brokers.reopen(c.ctx, pb.BrokerService_Subscribe_FullMethodName, again)
@@ -33,8 +34,7 @@ func (sb *subscriber) run() {
 		}
 		sb.restart(next, lost)
 		if next == nil {
-			c.connected(current.address, lost)
-			_ = pause(c.ctx, firstRetry)
+			retry.after(c, current.connection, lost)
 		}
 	}
 }

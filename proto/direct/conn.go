@@ -95,9 +95,7 @@ func (c *Conn) Invoke(ctx context.Context, method string, request, response any,
 // NewStream implements grpc.ClientConnInterface. The connection lasts until ctx ends or c is closed.
 func (c *Conn) NewStream(ctx context.Context, kind *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
 	s := &clientStream{stream{limit: 2 * wire.MaxMessageBytes}}
-	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	forget := context.AfterFunc(c.open, func() { s.cancel(nil) })
-	context.AfterFunc(s.ctx, func() { forget() })
+	s.ctx, s.cancel = c.call(ctx)
 	defer time.AfterFunc(c.options.Patience, func() { s.cancel(ErrSilent) }).Stop()
 	socket, err := c.dial(s.ctx, c.address)
 	if err == nil {
@@ -112,11 +110,15 @@ func (c *Conn) NewStream(ctx context.Context, kind *grpc.StreamDesc, method stri
 	}
 	s.cancel(nil)
 	// If something else is wrong, such as a certificate, gRPC meets it too and says what.
-	conn, err := c.shared()
-	if err != nil {
-		return nil, err
-	}
-	return conn.NewStream(c.withHeader(ctx), kind, method, options...)
+	return c.fallBack(ctx, kind, method, options...)
+}
+
+// call returns a context that also ends when c is closed.
+func (c *Conn) call(parent context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	forget := context.AfterFunc(c.open, func() { cancel(nil) })
+	context.AfterFunc(ctx, func() { forget() })
+	return ctx, cancel
 }
 
 // clientBuffer lets most messages come in one read.

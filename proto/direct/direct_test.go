@@ -221,6 +221,23 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 	}
 }
 
+// The server stands for a proxy: it answers gRPC's pings, and nothing comes from behind it.
+func TestASilentServerBehindAProxyIsGivenUp(t *testing.T) {
+	t.Parallel()
+	proxy := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
+		<-stream.Context().Done()
+		return status.FromContextError(stream.Context().Err()).Err()
+	}))
+	defer proxy.Stop()
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	go func() { _ = proxy.Serve(listener) }()
+	conn := NewConn(listener.Addr().String(), Options{Patience: leastPatience})
+	defer conn.Close()
+	if got := status.Convert(open(t, conn).RecvMsg(new([]byte))); got.Code() != codes.Unavailable || got.Message() != ErrSilent.Error() {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestAnIdleServerBeats(t *testing.T) {
 	t.Parallel()
 	_, conn := settings["direct"].serve(t, echo)

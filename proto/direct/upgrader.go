@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"net"
-	"net/http"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/mem"
@@ -32,8 +31,8 @@ func (s upgrader) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthIn
 	}
 	conn := &peeked{Conn: secure, listening: &listening{LimitedReader: io.LimitedReader{R: secure, N: maxHeaderBytes}}}
 	conn.in = bufio.NewReaderSize(conn.listening, serverBuffer)
-	start, err := conn.in.Peek(len(http.MethodGet))
-	if err == nil && string(start) != http.MethodGet {
+	start, err := conn.in.Peek(len("GET"))
+	if err == nil && string(start) != "GET" && string(start) != "POS" { // a POST is told of its mistake
 		conn.listening.N = math.MaxInt64
 		return conn, info, nil
 	}
