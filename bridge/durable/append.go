@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -27,6 +28,11 @@ func (s *Store) Append(events event.Pack, done func([]*pb.Refusal)) {
 	var e event.Event
 	var t *topic
 	missing := map[*topic]error{}
+	for _, producer := range s.producers {
+		if producer.BufferedProduceRecords() == 0 {
+			defer hurry(producer)
+		}
+	}
 	for index := uint32(0); len(events) > 0; index++ {
 		var err error
 		if _, events, err = events.Next(&e); err != nil {
@@ -45,6 +51,19 @@ func (s *Store) Append(events event.Pack, done func([]*pb.Refusal)) {
 		}
 		t := t // the loop goes on to other topics
 		t.producer.Produce(ctx, kafka.NewRecord(&e), func(_ *kgo.Record, err error) { b.answer(t, index, err) })
+	}
+}
+
+// linger lets records gather while earlier ones are unanswered. Kafka works about as hard for a
+// request with one record as with a hundred, and falls behind if each comes alone.
+const linger = time.Millisecond
+
+// hurry sends at once what was given to a producer that had been idle.
+func hurry(producer *kgo.Client) {
+	if producer.BufferedProduceRecords() > 0 {
+		noWait, cancel := context.WithCancel(context.Background())
+		cancel()
+		_ = producer.Flush(noWait)
 	}
 }
 

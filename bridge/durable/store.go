@@ -67,7 +67,7 @@ func Open(settings Settings, host Host) (*Store, error) {
 		return nil, err
 	}
 	for acks, options := range acksOptions {
-		producer, err := s.newClient(append(slices.Clip(options), kgo.UnknownTopicRetries(newTopicRetries))...)
+		producer, err := s.newClient(append(slices.Clip(options), kgo.UnknownTopicRetries(newTopicRetries), kgo.ProducerLinger(linger))...)
 		if err != nil {
 			s.Close()
 			return nil, err
