@@ -17,7 +17,7 @@ import (
 func durable(l *lab) (ours, peer trial) {
 	const perSecond = 10_000
 	startKafka(l)
-	f, ourTopic, peerTopic := newFeed(l.size(3*perSecond), 10), kafkaTopic(l), kafkaTopic(l)
+	f, ourTopic, peerTopic := newFeed(l.size(2*perSecond), 10), kafkaTopic(l), kafkaTopic(l)
 	here, there := newSchedule(newFlow(l, f), perSecond), newSchedule(newFlow(l, f), perSecond)
 
 	b := startBroker(l, "--kafka", l.kafka, "--durable", ourTopic)
@@ -30,6 +30,11 @@ func durable(l *lab) (ours, peer trial) {
 	go consume(l.ctx, l, kafkaClient(l, kgo.ConsumeTopics(peerTopic)), func(fetches kgo.Fetches) {
 		fetches.EachRecord(func(r *kgo.Record) { deliver(r.Value) })
 	})
+	// Kafka's JVM gets faster for its first twenty seconds, which would favour whoever goes second.
+	for range 4 {
+		here.p99()
+		there.p99()
+	}
 	return here.p99, there.p99
 }
 
