@@ -122,12 +122,9 @@ func (s *Subscriber) Finish(cause error) {
 func (s *Subscriber) Close() {
 	s.queue.Close()
 	s.closeDurable()
-	var ids []uint64
-	s.hub.Do(func(*routing.Node) {
-		ids = slices.Collect(maps.Keys(s.subscriptions))
-		delete(s.hub.subscribers, s)
-	})
-	s.unsubscribe(ids)
+	s.hub.Do(func(*routing.Node) { delete(s.hub.subscribers, s) })
+	// Only requests change the map, and they have ended. Listing a million would hold the lock too long.
+	s.unsubscribe(slices.Collect(maps.Keys(s.subscriptions)))
 	s.hub.Do(func(*routing.Node) { s.hub.local.freeSlots = append(s.hub.local.freeSlots, s.slot) })
 	s.hub.accounts.close(s.account)
 }
