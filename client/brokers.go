@@ -83,6 +83,9 @@ func (b *brokers) tryEach(ctx context.Context, skip string, start func(*connecti
 		if err == nil {
 			return conn, nil
 		}
+		if deadline, set := ctx.Deadline(); set && time.Until(deadline) <= 0 {
+			<-ctx.Done() // gRPC can see a deadline pass before the context does
+		}
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}

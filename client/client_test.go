@@ -128,6 +128,20 @@ func frontOf(t *testing.T, address string) (front string, cut func()) {
 	}
 }
 
+// lateTimer is a context whose deadline has passed, and whose timer has yet to fire.
+type lateTimer struct{ context.Context }
+
+func (lateTimer) Deadline() (time.Time, bool) { return time.Now().Add(-time.Millisecond), true }
+
+func TestACallersDeadlineIsNotTheBrokersFault(t *testing.T) {
+	address := New(t).Start("a").Address()
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := client.Dial(lateTimer{ctx}, address); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestClosingEndsEverything(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	a := New(t).Start("a")
