@@ -4,8 +4,8 @@ import "github.com/siftbus/siftbus/event"
 
 // Gradual is an Index for a caller that must not be held up by a list of many thousand items. Such
 // a filter matches from the moment that it is added, as one entry that is checked for most events,
-// and Work then files its items a few at a time. Matches may run beside Add and Remove, but
-// nothing else may run beside any of the three.
+// and Work then files its items a few at a time. One goroutine at a time may change it. Others may
+// match meanwhile, except during Work.
 //
 // While there is work left, a value may be found twice, and one that was removed may still be found.
 type Gradual[V any] struct {
