@@ -30,7 +30,7 @@ const (
 type brokers struct {
 	addresses []string
 	options   options
-	current   atomic.Int32 // the address that last worked
+	current   atomic.Int32 // the address at which the next try starts
 }
 
 func newBrokers(list string, options options) (*brokers, error) {

@@ -39,7 +39,7 @@ func (sb *subscriber) dispatch(ctx context.Context, response []byte) (draining b
 // that it is for.
 func (sb *subscriber) dispatchEvents(events event.Pack) (notices []byte, err error) {
 	var e Event
-	var sole, last *Subscription
+	var sole, s *Subscription
 	whole := events
 	endRun := func(unread event.Pack) {
 		if run := whole[:len(whole)-len(unread)]; 2*len(run) > len(whole) {
@@ -61,10 +61,9 @@ func (sb *subscriber) dispatchEvents(events event.Pack) (notices []byte, err err
 			if size <= 0 {
 				return nil, event.ErrMalformed
 			}
-			if ids = ids[size:]; last == nil || last.id != id {
-				last = sb.all[id]
+			if ids = ids[size:]; s == nil || s.id != id {
+				s = sb.all[id]
 			}
-			s := last
 			wanted := s != nil && (!repeat || s.resumable())
 			if wanted && s.position != nil {
 				s.position.receive(&e)

@@ -158,14 +158,14 @@ func (fr *Frontier) place(id uint32) {
 
 // hideCovered hides up to so many of the entries that a shown one covers.
 func (fr *Frontier) hideCovered(id uint32, most int) {
-	fr.eachCovered(id, most, func(child uint32) {
+	more := fr.eachCovered(id, most, func(child uint32) {
 		fr.unfile(child)
 		fr.show(child, false)
 		fr.adopt(id, child)
-		if most--; most == 0 {
-			fr.unsettled = append(fr.unsettled, id)
-		}
 	})
+	if more {
+		fr.unsettled = append(fr.unsettled, id)
+	}
 }
 
 func (fr *Frontier) show(id uint32, shown bool) {

@@ -43,7 +43,7 @@ func (fr *Frontier) findCover(f *Filter) (id uint32, found bool) {
 
 // eachCovered calls hide for up to so many shown entries that one covers, which lie inside the rows
 // of its outline. Hiding changes the tree, which a search can stand, as any reader can.
-func (fr *Frontier) eachCovered(cover uint32, most int, hide func(id uint32)) {
+func (fr *Frontier) eachCovered(cover uint32, most int, hide func(id uint32)) (more bool) {
 	f, outline := fr.at(cover).filter, fr.filed(cover)
 	s := search{steps: searchSteps + f.rows() - outline.rows()}
 	if most > firstPiece {
@@ -65,6 +65,7 @@ func (fr *Frontier) eachCovered(cover uint32, most int, hide func(id uint32)) {
 			}
 		})
 	}
+	return most == 0
 }
 
 func (s *search) interval(a axis) order.Interval {

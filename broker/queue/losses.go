@@ -30,6 +30,14 @@ func (q *Queue) miss(subscriptions []byte, cause Cause) {
 	}
 }
 
+func (q *Queue) missDelivery(d *Delivery) {
+	if d.Subscriptions == nil {
+		q.missNamed(d.Events, SlowReader)
+	} else {
+		q.miss(d.Subscriptions, SlowReader)
+	}
+}
+
 // missNamed counts events against the subscriptions that they name.
 func (q *Queue) missNamed(events event.Pack, cause Cause) {
 	var e event.Event

@@ -62,8 +62,7 @@ func (q *Queue) Put(deliveries []Delivery, atLeisure bool) {
 		case q.ended != nil:
 			return
 		case q.bytes >= q.pool.queueLimit || q.missed != nil:
-			q.miss(d.Subscriptions, SlowReader)
-			q.missNamed(d.Events, SlowReader)
+			q.missDelivery(d)
 		default:
 			c := q.tail(d.size(), ahead, d.Latest)
 			*c.buffer = d.appendTo(*c.buffer)

@@ -204,6 +204,15 @@ func TestOffersNeverWaitAndKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func expectGivenUp(t *testing.T, listener net.Listener) {
+	t.Helper()
+	conn := NewConn(listener.Addr().String(), Options{Patience: leastPatience})
+	defer conn.Close()
+	if got := status.Convert(open(t, conn).RecvMsg(new([]byte))); got.Code() != codes.Unavailable || got.Message() != ErrSilent.Error() {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestASilentServerIsGivenUp(t *testing.T) {
 	t.Parallel()
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -214,11 +223,7 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 		_, _ = io.WriteString(frozen, switching)
 		_, _ = io.Copy(io.Discard, frozen)
 	}()
-	conn := NewConn(listener.Addr().String(), Options{Patience: leastPatience})
-	defer conn.Close()
-	if got := status.Convert(open(t, conn).RecvMsg(new([]byte))); got.Code() != codes.Unavailable || got.Message() != ErrSilent.Error() {
-		t.Errorf("got %v", got)
-	}
+	expectGivenUp(t, listener)
 }
 
 // The server stands for a proxy: it answers gRPC's pings, and nothing comes from behind it.
@@ -231,11 +236,7 @@ func TestASilentServerBehindAProxyIsGivenUp(t *testing.T) {
 	defer proxy.Stop()
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = proxy.Serve(listener) }()
-	conn := NewConn(listener.Addr().String(), Options{Patience: leastPatience})
-	defer conn.Close()
-	if got := status.Convert(open(t, conn).RecvMsg(new([]byte))); got.Code() != codes.Unavailable || got.Message() != ErrSilent.Error() {
-		t.Errorf("got %v", got)
-	}
+	expectGivenUp(t, listener)
 }
 
 func TestAnIdleServerBeats(t *testing.T) {
